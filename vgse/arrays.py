@@ -1,0 +1,32 @@
+"""Small array operations that every stage uses."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def unit_rows(rows: Array) -> Array:
+    """Each row scaled to length 1. A zero row stays zero."""
+    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-12)
+
+
+def softmax(scores: Array) -> Array:
+    """Softmax over the last axis. SciPy's costs a quarter of a second to import, which `predict` would pay."""
+    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def class_means(rows: Array, labels: Array, n_classes: int) -> Array:
+    """The mean row of each class, as (n_classes, columns). A class with no rows gets zeros."""
+    means = np.zeros((n_classes, rows.shape[1]), np.result_type(rows.dtype, np.float32))
+    for label in np.unique(labels):
+        means[label] = rows[labels == label].mean(axis=0, dtype=means.dtype)
+    return means
+
+
+def seen_mask(labels: Array, n_classes: int) -> Array:
+    """Which classes have at least one row in `labels`."""
+    return np.bincount(labels, minlength=n_classes) > 0

@@ -1,0 +1,1 @@
+"""The attribute atlas and the plots."""

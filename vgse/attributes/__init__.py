@@ -1,0 +1,1 @@
+"""Attribute discovery: patch neighbours, the clustering head, and measures of its clusters."""

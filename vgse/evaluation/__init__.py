@@ -1,0 +1,1 @@
+"""Metrics, validation folds, calibration and model comparison."""

@@ -1,0 +1,49 @@
+"""Validation folds: seen classes that take turns at being unseen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vgse.arrays import Array
+
+HELD_OUT_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Fold:
+    """`fit` and `check` index the training images. No image of the classes in `held_out` is in `fit`.
+
+    `check` holds all of their images, and a fifth of those of the other classes.
+    """
+
+    held_out: Array
+    fit: Array
+    check: Array
+
+
+def make_folds(labels: Array, n_folds: int, seed: int, groups: Array | None = None) -> list[Fold]:
+    """Up to `n_folds` folds with disjoint held-out classes: a fifth of the classes each, and two where that leaves two.
+
+    Within a class that stays seen, images that share a value in `groups` stay on one side.
+    """
+    rng = np.random.default_rng(seed)
+    classes = rng.permutation(np.unique(labels))
+    size = max(1, min(max(2, int(HELD_OUT_SHARE * len(classes))), len(classes) - 2))
+    groups = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    folds = []
+    for start in range(0, min(n_folds, len(classes) // size) * size, size):
+        held_out = np.sort(classes[start : start + size])
+        checked = np.isin(labels, held_out) | _held_out_images(labels, rng.random(len(labels))[groups])
+        folds.append(Fold(held_out, np.flatnonzero(~checked), np.flatnonzero(checked)))
+    return folds
+
+
+def _held_out_images(labels: Array, draws: Array) -> Array:
+    """About a fifth of each class, lowest draws first. Every class keeps the images with its highest draw."""
+    held = np.zeros(len(labels), bool)
+    for label in np.unique(labels):
+        members = labels == label
+        values = np.unique(draws[members])
+        count = min(len(values) - 1, max(1, round(HELD_OUT_SHARE * len(values))))
+        held |= members & (draws < values[count])
+    return held

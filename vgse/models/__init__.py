@@ -1,0 +1,1 @@
+"""Zero-shot models behind one interface."""

@@ -1,0 +1,33 @@
+"""The interface of every zero-shot model."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from vgse.arrays import Array
+
+
+class ZeroShotModel(BaseEstimator, ABC):
+    """A classifier that also scores classes with no training images.
+
+    As in scikit-learn, the constructor only stores settings, and what `fit` learns ends in an underscore.
+    """
+
+    @abstractmethod
+    def fit(self, features: Array, labels: Array, classes: Array) -> Self:
+        """Learn from `features` (images, dimensions), whose `labels` are rows of `classes` (classes, attributes).
+
+        A row of `classes` that no label points to is an unseen class.
+        """
+
+    @abstractmethod
+    def decision_function(self, features: Array) -> Array:
+        """Finite scores as (images, classes), for seen and unseen classes alike. Higher is likelier."""
+
+    def predict(self, features: Array, candidates: Array | None = None) -> Array:
+        """The best class for each image, among the class indices `candidates` if they are given."""
+        scores = self.decision_function(features)
+        candidates = np.arange(scores.shape[1]) if candidates is None else np.asarray(candidates)
+        return candidates[scores[:, candidates].argmax(axis=1)]

@@ -1,0 +1,1 @@
+"""VSD-GZSL: a conditional generator with visual and semantic disentanglers."""

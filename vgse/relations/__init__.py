@@ -1,0 +1,1 @@
+"""What is known about classes, and how it carries over from seen classes to unseen ones."""
