@@ -1,0 +1,158 @@
+"""Decoding a picture to upright sRGB, however it was stored."""
+
+import functools
+import io
+import os
+import threading
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
+
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from vgse.data.files import find_images
+from vgse.errors import InputError
+
+if TYPE_CHECKING:
+    from PIL.ImageCms import ImageCmsTransform
+
+    from vgse.arrays import Array
+
+__all__ = ["MAX_PIXELS", "ImageSource", "find_images", "open_image"]
+
+ImageSource: TypeAlias = Union[str, os.PathLike[str], bytes, Image.Image, "Array"]
+
+MAX_PIXELS = 210_000_000  # Phone cameras reach 200 million, which is past Pillow's own limit.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+_LARGE_PIXELS = 30_000_000
+_one_large_image = threading.Lock()  # Keeps peak memory from growing with the number of decoding threads.
+
+# Named, because Pillow would otherwise hand a PostScript file called .jpg to Ghostscript.
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "JPEG2000", "AVIF")
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+def open_image(source: ImageSource, size: int | None = None) -> Image.Image:
+    """The picture as upright 8-bit sRGB, with any transparency laid on white. Safe to call from several threads.
+
+    With `size`, it is halved for as long as both sides stay at least that long. A JPEG is decoded straight at the
+    smaller size; other sources are averaged down to match. The caller's own image or array is never changed.
+    """
+    label = os.fspath(source) if isinstance(source, str | os.PathLike) else f"The image ({type(source).__name__})"
+    try:
+        if isinstance(source, Image.Image):
+            return _decode(source, size)
+        if not isinstance(source, str | os.PathLike | bytes):
+            return _decode(_from_array(source), size)
+        with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+            image = _identify(file)
+            _check_size(image)
+            if size and image.format in ("JPEG", "MPO"):
+                image.draft(None, (size, size))
+            return _decode(image, size)
+    except Exception as error:  # Decoders report a damaged file with many unrelated types.
+        raise InputError(f"{label}: {_cause(error)}.") from error
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, Image.DecompressionBombError):
+        return f"over the limit of {MAX_PIXELS:,} pixels"
+    if isinstance(error, UnidentifiedImageError):
+        return "not an image, or in a format that cannot be read"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    return f"broken image ({' '.join(str(error).split())})"
+
+
+def _identify(file: io.BufferedIOBase) -> Image.Image:
+    with suppress(UnidentifiedImageError):
+        return Image.open(file, formats=_FORMATS)  # type: ignore[arg-type]
+    import pillow_heif  # Slow to import, and most folders hold no HEIC.
+
+    pillow_heif.register_heif_opener()
+    return Image.open(file, formats=["HEIF"])  # type: ignore[arg-type]
+
+
+def _from_array(array: Any) -> Image.Image:
+    shape, dtype = getattr(array, "shape", ()), getattr(array, "dtype", None)
+    if str(dtype) != "uint8" or len(shape) < 2 or shape[2:] not in [(), (3,), (4,)]:
+        found = f", not {dtype} of shape {tuple(shape)}" if shape else ""
+        raise InputError(f"expected a path, bytes, a PIL image or a uint8 array of height x width x 3{found}")
+    return Image.fromarray(array)
+
+
+def _check_size(image: Image.Image) -> None:
+    if not 0 < image.width * image.height <= MAX_PIXELS:
+        raise InputError(f"{image.width} x {image.height} pixels; the limit is 1 to {MAX_PIXELS:,} in all")
+
+
+def _decode(stored: Image.Image, size: int | None) -> Image.Image:
+    _check_size(stored)
+    with _one_large_image if stored.width * stored.height > _LARGE_PIXELS else nullcontext():
+        stored.load()
+        image = _to_rgb(stored)
+        halvings = (min(image.size) // size).bit_length() - 1 if size else 0
+        if halvings > 0:
+            image = image.reduce(2**halvings)
+    if (turn := _turn(stored)) is not None:
+        image = image.transpose(turn)
+    if image is stored:
+        image = image.copy()
+    image.info = {}  # The orientation and the profile are spent: nothing may apply them again.
+    return image
+
+
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    """What sets the picture upright. `ImageOps.exif_transpose` also rewrites the EXIF, and fails on odd tags."""
+    with suppress(Exception):  # Damaged metadata does not make the pixels unusable.
+        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+    return None
+
+
+def _to_rgb(image: Image.Image) -> Image.Image:
+    profile = image.info.get("icc_profile")
+    if image.mode.startswith(("I", "F")):
+        image = _to_eight_bits(image)
+    elif image.has_transparency_data:
+        layer = image.convert("RGBA")
+        image = Image.new("RGB", layer.size, "white")
+        image.paste(layer, mask=layer)
+    if image.mode not in ("RGB", "CMYK"):
+        image = image.convert("RGB")
+    if isinstance(profile, bytes) and (to_srgb := _colour_transform(profile, image.mode)):
+        return to_srgb.apply(image)
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _to_eight_bits(image: Image.Image) -> Image.Image:
+    """Scale a deep grey image, which `convert` would clip to white, from the smallest usual range that holds it."""
+    import numpy as np
+
+    values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0).clip(min=0)
+    peak = float(values.max())
+    white = next(limit for limit in (1, 255, 65535, peak) if peak <= limit)
+    return Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
+
+
+@functools.lru_cache(maxsize=16)
+def _colour_transform(profile: bytes, mode: str) -> "ImageCmsTransform | None":
+    """From an embedded profile, such as a phone's Display P3, to sRGB. None if it is sRGB already, or unusable."""
+    from PIL import ImageCms
+
+    with suppress(OSError, ImageCms.PyCMSError):
+        embedded = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        if "sRGB" not in ImageCms.getProfileDescription(embedded):
+            return ImageCms.buildTransform(embedded, ImageCms.createProfile("sRGB"), mode, "RGB")
+    return None
