@@ -1,11 +1,17 @@
 """Class names: when two spellings are one name, and which words a name is made of."""
 
 import difflib
+import functools
 import re
 import unicodedata
 from collections.abc import Iterable
+from pathlib import Path
 
-_NUMBERING = re.compile(r"^\d+\.[ _]?(?=[^\W\d_])")  # 001.Black_footed_Albatross, but not 3.5_inch_disk
+from vgse.errors import InputError
+
+MAX_CLASSES = 50_000
+
+_NUMBERING = re.compile(r"^(\d+)\.[ _]?(?=[^\W\d_])")  # 001.Black_footed_Albatross, but not 3.5_inch_disk
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _TYPOGRAPHY = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-") | {"\u2018": "'", "\u2019": "'"})
 # Signs and points separate words, but belong to the name at its ends (A+, C++, -1) and inside a number (1.5).
@@ -19,6 +25,7 @@ def name_words(name: str) -> list[str]:
     return [word.lower() for part in parts for word in _split_camel_case(part)] or [text]
 
 
+@functools.lru_cache(maxsize=MAX_CLASSES)
 def name_key(name: str) -> str:
     """What two spellings of one name share, whatever their case, separators, Unicode form and numbering.
 
@@ -26,6 +33,16 @@ def name_key(name: str) -> str:
     """
     spaced = " ".join(name_words(name)).casefold().replace("'", "") or name
     return unicodedata.normalize("NFKC", re.sub(r"(?<!\d) | (?!\d)", "", spaced))
+
+
+def numbering(name: str) -> int | None:
+    """The 1 of `001.Black_footed_Albatross`, which is no part of the name's key."""
+    return int(match[1]) if (match := _NUMBERING.match(name)) else None
+
+
+def check_class_count(path: Path, count: int) -> None:
+    if count > MAX_CLASSES:
+        raise InputError(f"{path}: {count:,} classes; the limit is {MAX_CLASSES:,}.")
 
 
 def near_miss(name: str, known: Iterable[str]) -> str | None:
@@ -54,6 +71,7 @@ def _split_camel_case(word: str) -> list[str]:
     return [word[start:end] for start, end in zip([0, *starts], [*starts, len(word)], strict=True)]
 
 
+@functools.lru_cache(maxsize=MAX_CLASSES)
 def _loose_key(name: str) -> str:
     """The key without accents, a plural ending, or the zeros that spreadsheets add to numbers and take away."""
     key = "".join(char for char in unicodedata.normalize("NFD", name_key(name)) if not unicodedata.combining(char))
