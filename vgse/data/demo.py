@@ -10,6 +10,7 @@ from PIL import Image
 
 from vgse.arrays import Array
 from vgse.errors import InputError
+from vgse.files import whole
 
 SIZE = 224
 IMAGES_PER_CLASS = 16
@@ -35,9 +36,8 @@ def draw_demo(folder: Path, seed: int = 0) -> Demo:
             path = demo.images / f"{colour}_{texture}_{shape}" / f"{number:02d}.jpg"
             if not path.exists():
                 encoded = io.BytesIO()
-                _draw(colour, texture, shape, np.random.default_rng([seed, label, number])).save(
-                    encoded, "JPEG", quality=90
-                )
+                picture = _draw(colour, texture, shape, np.random.default_rng([seed, label, number]))
+                picture.save(encoded, "JPEG", quality=90)
                 _write(path, encoded.getvalue())
 
     # A stride that shares no factor with the number of shapes or textures reaches each attribute about evenly.
@@ -52,11 +52,9 @@ def draw_demo(folder: Path, seed: int = 0) -> Demo:
 
 
 def _write(path: Path, content: bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")  # An interrupted drawing must not pass for a finished one.
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(content)
-        partial.replace(path)
+        with whole(path) as partial:  # An interrupted drawing must not pass for a finished one.
+            partial.write_bytes(content)
     except OSError as error:
         raise InputError(f"{path}: cannot write the demo's files ({error.strerror}).") from error
 

@@ -1,7 +1,6 @@
 """Finding the image files in a folder, among whatever else has gathered there."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 from vgse.errors import InputError
@@ -35,16 +34,15 @@ def find_images(folder: Path) -> list[Path]:
     return [folder / path for path in list_images(folder)]
 
 
-def _walk(folder: str, prefix: str, ancestors: frozenset[str]) -> Iterator[str]:
-    real = os.path.realpath(folder)
-    if real in ancestors:
-        return
+def _walk(folder: str, prefix: str, ancestors: frozenset[tuple[int, int]]) -> list[str]:
+    status = Path(folder).stat()
+    if (identity := (status.st_dev, status.st_ino)) in ancestors and Path(folder).is_symlink():
+        return []
     with os.scandir(folder) as scan:
-        entries = [entry for entry in scan if not is_litter(entry.name)]
-    if prefix and {"manifest.json", "segment"} <= {entry.name for entry in entries}:
-        return  # One of our runs, kept inside the data set: its atlas pictures are not data.
-    for entry in entries:
-        if entry.is_dir():
-            yield from _walk(entry.path, f"{prefix}{entry.name}/", ancestors | {real})
-        elif is_image_name(entry.name):
-            yield prefix + entry.name
+        is_folder = {entry.name: entry.is_dir() for entry in scan if not is_litter(entry.name)}
+    if prefix and "manifest.json" in is_folder and "segment" in is_folder:
+        return []  # One of our runs, kept inside the data set: its atlas pictures are not data.
+    paths = [prefix + name for name, inner in is_folder.items() if not inner and is_image_name(name)]
+    for name in (name for name, inner in is_folder.items() if inner):
+        paths += _walk(f"{folder}/{name}", f"{prefix}{name}/", ancestors | {identity})
+    return paths

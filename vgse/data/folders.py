@@ -1,6 +1,7 @@
 """A data set that is a folder: class folders, `train/` and `test/`, or loose images."""
 
 import logging
+from collections import defaultdict
 from pathlib import Path
 
 from vgse.data.files import is_litter, list_images
@@ -19,38 +20,50 @@ def list_folder(root: Path, keep_single_class: bool = False) -> Listing:
     paths = list_images(root)
     if not paths:
         raise InputError(f"{root}: holds no images.")
-    while len(tops := {path.partition("/")[0] for path in paths if "/" in path}) == 1:
-        if keep_single_class and any(path.count("/") == 1 for path in paths):
+    folders, loose = _by_top_folder(paths)
+    while len(folders) == 1:
+        ((top, inside),) = folders.items()
+        if len(inside) <= len(loose) or (keep_single_class and any("/" not in path for path in inside)):
             break
-        inside = [path.partition("/")[2] for path in paths if "/" in path]
-        if split_side(top := tops.pop()) == "test" or 2 * len(inside) <= len(paths):
-            break
-        root, paths = root / top, inside
-    tops = {path.partition("/")[0] for path in paths if "/" in path}
-    if not tops:
-        return Listing(root, [Entry(path, "") for path in paths])
+        root, (folders, loose) = root / top, _by_top_folder(inside)
+    if not folders or (len(folders) == 1 and not keep_single_class):
+        return Listing(root, [Entry(path, "") for path in list_images(root)])
 
-    sides = {top: side for top in tops if (side := split_side(top))}
-    nested = {path.partition("/")[0] for path in paths if path.count("/") > 1}
-    if sides.keys() & nested and (len(sides) > 1 or sides.keys() == tops):  # A lone `train` may be a class of vehicles.
-        parts = [path.split("/") for path in paths]
-        entries = [Entry("/".join(p), p[1], sides[p[0]]) for p in parts if len(p) > 2 and p[0] in sides]
-        entries, parents = without_val(entries), [root / top for top in sorted(sides)]
-    else:
-        entries, parents = [Entry(path, path.partition("/")[0]) for path in paths if "/" in path], [root]
-    if strays := sorted(set(paths) - {entry.path for entry in entries}):
-        log.warning("%s: left out %d images that are in no class folder, such as %s.", root, len(strays), strays[0])
-
-    filled = {entry.name for entry in entries}
-    empty = [name for parent in parents for name in _class_folders(parent, filled) if name not in filled]
-    return Listing(root, entries, empty_folders=empty)
+    entries, parents = [], {}
+    for side_folder, side in (_sides(folders) or {"": ""}).items():
+        prefix = f"{side_folder}/" if side else ""
+        classes = _by_top_folder(folders[side_folder])[0] if side else folders
+        entries += [Entry(f"{prefix}{name}/{path}", name, side) for name, inside in classes.items() for path in inside]
+        parents[root / side_folder] = list(classes)
+    if strays := len(paths) - len(entries):
+        log.warning("%s: left out %d images that are in no class folder.", root, strays)
+    empty = [name for parent, filled in parents.items() for name in _empty_folders(parent, filled)]
+    return Listing(root, without_val(entries), empty_folders=empty)
 
 
-def _class_folders(parent: Path, filled: set[str]) -> list[str]:
-    names = sorted(child.name for child in parent.iterdir() if child.is_dir() and not is_litter(child.name))
+def _by_top_folder(paths: list[str]) -> tuple[dict[str, list[str]], list[str]]:
+    """The paths inside each first-level folder, and those that are in none."""
+    folders: defaultdict[str, list[str]] = defaultdict(list)
+    loose = []
+    for path in paths:
+        top, _, rest = path.partition("/")
+        (folders[top] if rest else loose).append(rest or top)
+    return dict(folders), loose
+
+
+def _sides(folders: dict[str, list[str]]) -> dict[str, str]:
+    """The folders that are sides of a split. A lone `train` among others is a class of vehicles."""
+    sides = {top: side for top in folders if (side := split_side(top))}
+    holds_classes = any("/" in path for top in sides for path in folders[top])
+    return sides if holds_classes and len(sides) > 1 else {}
+
+
+def _empty_folders(parent: Path, filled: list[str]) -> list[str]:
     first: dict[str, str] = {}
-    for name in filled.intersection(names):
+    for name in filled:
         if (other := first.setdefault(name_key(name), name)) != name:
-            a, b = sorted([other, name])
-            raise InputError(f"{parent}: the folders '{a}' and '{b}' spell one class name. Merge them, or rename one.")
-    return names
+            raise InputError(
+                f"{parent}: the folders '{other}' and '{name}' spell one class. Merge them, or rename one."
+            )
+    others = {child.name for child in parent.iterdir()}.difference(filled)
+    return sorted(name for name in others if not is_litter(name) and (parent / name).is_dir())

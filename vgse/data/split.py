@@ -18,16 +18,21 @@ def choose_test(
     for label, unit in zip(labels, units, strict=True):
         members[unit].append(label)
     sizes = Counter(labels)
-    quota = {label: round(size * fraction) for label, size in sizes.items()}
+    quota = {label: min(round(size * fraction), size - 1) for label, size in sizes.items()}
     taken = dict.fromkeys(sizes, 0)
     test = set()
     for unit in sorted(members, key=lambda unit: (unit not in preferred, _hash(unit, seed))):
         inside = members[unit]
-        wanted = 2 * sum(taken[label] < quota[label] for label in inside) > len(inside)
-        if not wanted and unit not in preferred:
+        if len(inside) == 1 and unit not in preferred:  # The rule below, without its cost for each of 100,000 images.
+            if taken[inside[0]] < quota[inside[0]]:
+                taken[inside[0]] += 1
+                test.add(unit)
             continue
-        after = {label: taken[label] + inside.count(label) for label in set(inside)}
-        if all(count < sizes[label] if wanted else 2 * count <= sizes[label] for label, count in after.items()):
+        wanted = 2 * sum(taken[label] < quota[label] for label in inside) > len(inside)
+        after = {label: taken[label] + count for label, count in Counter(inside).items()}
+        leaves_one = all(count < sizes[label] for label, count in after.items())
+        leaves_half = all(2 * count <= sizes[label] for label, count in after.items())
+        if (wanted and leaves_one) or (unit in preferred and leaves_half):
             taken.update(after)
             test.add(unit)
     return test

@@ -5,7 +5,6 @@ noted in the user's cache. A file with no note is someone else's, or was edited.
 the leave to overwrite.
 """
 
-import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from vgse.errors import InputError
+from vgse.files import PARTIAL, cache_folder, content_key
 
 
 @contextmanager
@@ -23,7 +23,7 @@ def staged(path: Path, folder: bool) -> Iterator[Path]:
     final = path.resolve()
     try:
         final.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".vgse-", dir=final if final.is_dir() else final.parent) as scratch:
+        with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=final if final.is_dir() else final.parent) as scratch:
             draft = Path(scratch) / ("export" if folder else path.name)
             if folder:
                 draft.mkdir()
@@ -48,6 +48,4 @@ def _move(draft: Path, final: Path) -> None:
 
 
 def _note(file: Path) -> Path:
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    with file.open("rb") as content:
-        return cache / "vgse" / "exports" / hashlib.file_digest(content, "sha256").hexdigest()
+    return cache_folder() / "exports" / content_key(file)
