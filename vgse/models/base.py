@@ -1,19 +1,27 @@
 """The interface of every zero-shot model."""
 
 from abc import ABC, abstractmethod
-from typing import Self
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 
 from vgse.arrays import Array
+
+Settings = dict[str, Any]
 
 
 class ZeroShotModel(BaseEstimator, ABC):
     """A classifier that also scores classes with no training images.
 
     As in scikit-learn, the constructor only stores settings, and what `fit` learns ends in an underscore.
+    A comparison tries every combination in `grid` on held-out seen classes. A model that is slow to fit can set
+    `max_folds`, to be validated on fewer folds.
     """
+
+    grid: ClassVar[dict[str, list[Any]]] = {}
+    max_folds: ClassVar[int | None] = None
 
     @abstractmethod
     def fit(self, features: Array, labels: Array, classes: Array) -> Self:
@@ -25,6 +33,11 @@ class ZeroShotModel(BaseEstimator, ABC):
     @abstractmethod
     def decision_function(self, features: Array) -> Array:
         """Finite scores as (images, classes), for seen and unseen classes alike. Higher is likelier."""
+
+    def fit_each(self, settings: list[Settings], features: Array, labels: Array, classes: Array) -> Iterator[Self]:
+        """A fitted copy for each of `settings`. Override it to share work between them."""
+        for setting in settings:
+            yield clone(self).set_params(**setting).fit(features, labels, classes)
 
     def predict(self, features: Array, candidates: Array | None = None) -> Array:
         """The best class for each image, among the class indices `candidates` if they are given."""

@@ -1,0 +1,68 @@
+"""Relative attributes (Parikh and Grauman 2011)."""
+
+from typing import ClassVar
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from vgse.arrays import Array
+from vgse.models.classical import ClassicalModel, Training
+from vgse.models.rankers import fit_rankers, rank_means
+
+PRIOR_IMAGES_PER_DIMENSION = 4
+
+
+class Relative(ClassicalModel):
+    """A ranking function for each attribute, and a Gaussian for each class over the rank scores.
+
+    An unseen class has the seen classes' mean covariance. Rank scores are strongly correlated, so classes are modelled
+    on their `n_axes` principal axes, and the share `shrinkage` of each covariance is made spherical.
+    """
+
+    grid: ClassVar = {"penalty": [0.3, 3.0, 30.0], "n_axes": [12, 24, 48], "shrinkage": [0.3, 0.9]}
+
+    def __init__(self, penalty: float = 3.0, n_axes: int = 24, shrinkage: float = 0.9, seed: int = 0) -> None:
+        self.penalty = penalty
+        self.n_axes = n_axes
+        self.shrinkage = shrinkage
+        self.seed = seed
+
+    def ranks(self, features: Array) -> Array:
+        """How strongly each image shows each attribute, as (images, attributes)."""
+        return self.reduction_(features) @ self.rankers_
+
+    def _fit_rankers(self, training: Training) -> Array:
+        return training.once(plain_rankers, self.penalty, self.seed)
+
+    def _learn(self, training: Training) -> None:
+        self.rankers_ = self._fit_rankers(training)
+        ranks = training.features @ self.rankers_
+        means = rank_means(ranks, training)
+        axes = np.linalg.eigh(ranks.T @ ranks)[1][:, -self.n_axes :]
+        self.axes_, self.means_ = axes, means @ axes
+        self._learn_classes((ranks - means[training.labels]) @ axes, training)
+
+    def _learn_classes(self, residuals: Array, training: Training) -> None:
+        size = residuals.shape[1]
+        residuals = residuals.astype(np.float64)
+        pooled = residuals.T @ residuals / len(residuals)
+        ridge = (self.shrinkage * np.trace(pooled) / size + 1e-9) * np.eye(size)
+        prior = PRIOR_IMAGES_PER_DIMENSION * size
+        whiteners = []
+        for label in range(len(self.means_)):
+            own = residuals[training.labels == label]
+            covariance = (1 - self.shrinkage) * (own.T @ own + prior * pooled) / (len(own) + prior) + ridge
+            whiteners.append(solve_triangular(np.linalg.cholesky(covariance), np.eye(size), lower=True).T)
+        self.whiteners_ = np.array(whiteners, np.float32)
+
+    def _scores(self, reduced: Array) -> Array:
+        points = reduced @ (self.rankers_ @ self.axes_)
+        log_densities = []
+        for mean, whitener in zip(self.means_, self.whiteners_, strict=True):
+            white = (points - mean) @ whitener
+            log_densities.append(np.log(whitener.diagonal()).sum() - np.einsum("ij,ij->i", white, white) / 2)
+        return np.column_stack(log_densities)
+
+
+def plain_rankers(training: Training, penalty: float, seed: int) -> Array:
+    return fit_rankers(training.features, training.labels, training.classes, penalty, seed)

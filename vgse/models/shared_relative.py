@@ -1,0 +1,52 @@
+"""Relative attributes on features shared between class and attribute classifiers. This project's reading."""
+
+from typing import ClassVar
+
+import numpy as np
+
+from vgse.arrays import Array
+from vgse.models.classical import Training
+from vgse.models.likelihood import informative_attributes
+from vgse.models.rankers import fit_rankers
+from vgse.models.relative import Relative
+from vgse.models.ridge import solve_ridge
+
+ROUNDS = 5
+TASK_PENALTY = 3.0
+
+
+class SharedRelative(Relative):
+    """Learns the rankers in the `n_shared` directions that multi-task feature learning finds most useful."""
+
+    grid: ClassVar = Relative.grid | {"n_shared": [16, 48]}
+
+    def __init__(
+        self, penalty: float = 3.0, n_axes: int = 24, shrinkage: float = 0.9, n_shared: int = 48, seed: int = 0
+    ) -> None:
+        super().__init__(penalty, n_axes, shrinkage, seed)
+        self.n_shared = n_shared
+
+    def _fit_rankers(self, training: Training) -> Array:
+        return training.once(_shared_rankers, self.n_shared, self.penalty, self.seed)
+
+
+def shared_directions(training: Training) -> Array:
+    """The eigenvectors of D, leading one first (Argyriou, Evgeniou and Pontil 2008).
+
+    Least squares for every class and attribute, each penalised by w' D^-1 w, alternates with D = (W W')^(1/2).
+    """
+    attributes = informative_attributes(training.classes, training.seen)[training.labels]
+    tasks = np.hstack([training.one_hot, attributes])
+    features = training.features
+    gram, cross = features.T @ features, features.T @ (tasks / np.maximum(tasks.std(axis=0), 1e-6))
+    root = np.eye(len(gram), dtype=np.float32)  # D = root root'
+    for _ in range(ROUNDS):
+        weights = root @ solve_ridge(root.T @ gram @ root, root.T @ cross, TASK_PENALTY)
+        axes, strengths, _ = np.linalg.svd(weights, full_matrices=False)
+        root = axes * np.sqrt(len(gram) * strengths / (strengths.sum() + 1e-12))
+    return axes
+
+
+def _shared_rankers(training: Training, n_shared: int, penalty: float, seed: int) -> Array:
+    axes = training.once(shared_directions)[:, :n_shared]
+    return axes @ fit_rankers(training.features @ axes, training.labels, training.classes, penalty, seed)
