@@ -33,12 +33,12 @@ def make_folds(labels: Array, n_folds: int, seed: int, groups: Array | None = No
     folds = []
     for start in range(0, min(n_folds, len(classes) // size) * size, size):
         held_out = np.sort(classes[start : start + size])
-        checked = np.isin(labels, held_out) | _held_out_images(labels, rng.random(len(labels))[groups])
+        checked = np.isin(labels, held_out) | held_out_images(labels, rng.random(len(labels))[groups])
         folds.append(Fold(held_out, np.flatnonzero(~checked), np.flatnonzero(checked)))
     return folds
 
 
-def _held_out_images(labels: Array, draws: Array) -> Array:
+def held_out_images(labels: Array, draws: Array) -> Array:
     """About a fifth of each class, lowest draws first. Every class keeps the images with its highest draw."""
     held = np.zeros(len(labels), bool)
     for label in np.unique(labels):
