@@ -48,11 +48,11 @@ def _awa(root: Path) -> Listing:
 
 def _sun(root: Path) -> Listing | None:
     """SUN files a class under its initial, and a kind of it one folder further down: `a/apse/indoor/x.jpg`."""
-    paths = list_images(root)
+    paths = [path for path in list_images(root) if "/" in path]
     folders = [path.split("/")[:-1] for path in paths]
-    if not paths or not all(len(parts) > 1 and parts[0] == parts[1][0] for parts in folders):
+    if sum(len(parts) > 1 and parts[0] == parts[1][0] for parts in folders) <= 0.9 * len(paths):
         return None
-    entries = [Entry(path, "_".join(parts[1:])) for path, parts in zip(paths, folders, strict=True)]
+    entries = [Entry(path, "_".join(parts[1:]) or parts[0]) for path, parts in zip(paths, folders, strict=True)]
     return Listing(root, sorted(entries, key=lambda entry: entry.name))
 
 

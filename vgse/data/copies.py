@@ -33,7 +33,9 @@ def find_copies(queries: Array, references: Array) -> Array:
     if not len(queries) or not len(references):
         return found
     queries, references = np.asarray(queries), np.asarray(references)
-    _, nearest = KDTree(_layout(references)).query(_layout(queries), k=8, distance_upper_bound=_MAX_LAYOUT_DISTANCE)
+    _, nearest = KDTree(_layout(references)).query(
+        _layout(queries), k=8, eps=0.5, distance_upper_bound=_MAX_LAYOUT_DISTANCE
+    )
     for candidates in nearest.T:
         rows = np.flatnonzero((found < 0) & (candidates < len(references)))
         for block in np.array_split(rows, len(rows) // 2000 + 1):

@@ -162,7 +162,7 @@ def _split(
             if len(given[unit]) > 1:
                 raise InputError(f"{data}: the group '{entry.group}' has both training and test images.")
 
-    has_own_test = {"test"} in given.values()
+    has_own_test = any(entry.split == "test" for entry in entries)
     free = [i for i, unit in enumerate(units) if seen[labels[i]] and not (has_own_test and unit in given)]
     with_unseen = {unit for unit, label in zip(units, labels, strict=True) if not seen[label]}
     test = choose_test([labels[i] for i in free], [units[i] for i in free], fraction, seed, preferred=with_unseen)

@@ -44,7 +44,7 @@ def list_folder(root: Path, keep_single_class: bool = False) -> Listing:
 def _by_top_folder(paths: list[str]) -> tuple[dict[str, list[str]], list[str]]:
     """The paths inside each first-level folder, and those that are in none."""
     folders: defaultdict[str, list[str]] = defaultdict(list)
-    loose = []
+    loose: list[str] = []
     for path in paths:
         top, _, rest = path.partition("/")
         (folders[top] if rest else loose).append(rest or top)

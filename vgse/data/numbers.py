@@ -2,10 +2,11 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 
 _WORDS = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
-_SPELLING = str.maketrans({"\u2212": "-", "\u2013": "-"} | dict.fromkeys(" \u00a0\u202f\u2009'\u2019"))
+_SPELLING = str.maketrans({"\u2212": "-", "\u2013": "-"} | dict.fromkeys(" '\u2019"))
 _NUMBER = {
     mark: re.compile(rf"[-+]?(([1-9]\d{{0,2}}(\{other}\d{{3}})+|\d+)(\{mark}\d*)?|\{mark}\d+)([eE][-+]?\d+)?%?")
     for mark, other in (".,", ",.")
@@ -14,7 +15,7 @@ _NUMBER = {
 
 def parse_number(cell: str, decimal_mark: str) -> float | None:
     """The finite number in a cell, or None if it holds something else."""
-    text = cell.translate(_SPELLING)
+    text = unicodedata.normalize("NFKC", cell).translate(_SPELLING)
     if not _NUMBER[decimal_mark].fullmatch(text):
         return _WORDS.get(text.lower())
     value = float(text.replace("," if decimal_mark == "." else ".", "").replace(",", ".").rstrip("%"))

@@ -18,7 +18,7 @@ _GROUP_HEADERS = ("group", "groupid", "groups")
 def list_path_table(table: Path) -> Listing:
     """The images of a table, sorted by path. Relative paths start at the table's own folder."""
     root = table.parent
-    rows = read_rows(table)
+    rows = read_rows(table, min_columns=2)
     start = next((i for i, row in enumerate(rows[:50]) if None not in _columns(row)[:2]), None)
     if start is not None:
         header, columns = rows[start].cells, _columns(rows[start])

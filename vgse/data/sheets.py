@@ -45,9 +45,9 @@ def read_text(path: Path) -> str:
     return text.rstrip("\x1a")
 
 
-def read_rows(path: Path) -> list[Row]:
-    """The rows that hold something, from delimited text or a workbook's first sheet with content."""
-    rows = _workbook_rows(path) if path.suffix.lower() in WORKBOOK_SUFFIXES else _text_rows(path)
+def read_rows(path: Path, min_columns: int = 1) -> list[Row]:
+    """The rows that hold something, from delimited text or from a workbook's first sheet that is wide enough."""
+    rows = _workbook_rows(path, min_columns) if path.suffix.lower() in WORKBOOK_SUFFIXES else _text_rows(path)
     rows = [row for row in rows if row.cells and not (len(row.cells) == 1 and is_comment(row.cells[0]))]
     if not rows:
         raise InputError(f"{path}: is empty.")
@@ -56,8 +56,8 @@ def read_rows(path: Path) -> list[Row]:
 
 
 def is_comment(line: str) -> bool:
-    """`# text` is a comment; `#1` is a name."""
-    return line.startswith("#") and not line.lstrip("#")[:1].strip()
+    """`# text` is a comment, as is the fence of a pasted code block. `#1` is a name."""
+    return line.startswith("```") or (line.startswith("#") and not line.lstrip("#")[:1].strip())
 
 
 def write_csv(frame: "DataFrame", target: Path | TextIO) -> None:
@@ -120,7 +120,7 @@ def _fit(sample: str, delimiter: str) -> tuple[int, int]:
     return widths.total(), max(widths.values(), default=0)
 
 
-def _workbook_rows(path: Path) -> list[Row]:
+def _workbook_rows(path: Path, min_columns: int) -> list[Row]:
     import zipfile
     from contextlib import closing
 
@@ -139,10 +139,10 @@ def _workbook_rows(path: Path) -> list[Row]:
                     _check_size(path, cells=cells)
                     if (row := _row(line, ["" if value is None else str(value) for value in values])).cells:
                         rows.append(row)
-                if rows:
+                if any(sum(map(bool, row.cells)) >= min_columns for row in rows):
                     return rows
     except InputError:
         raise
     except Exception as error:  # The zip, XML and openpyxl layers each have their own types.
         raise InputError(f"{path}: not a readable .xlsx workbook ({error}).") from error
-    return []
+    raise InputError(f"{path}: no sheet holds {'anything' if min_columns == 1 else 'a table'}.")

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -24,7 +23,8 @@ CLASS_HEADERS = ("class", "classname", "classes", "classnames", "label", "labels
 _LIST_HEADERS = (*CLASS_HEADERS, "names", "unseen", "unseenclass", "unseenclasses")
 _DESCRIPTION_HEADERS = ("description", "descriptions", "text", "definition", "caption", "prompt")
 _INDEX_HEADERS = ("", "#", "id", "index", "classid", "unnamed0")
-_PAIR_HEADERS = (*CLASS_HEADERS, "attribute", "old", "oldname", "from", "source")
+_OLD_HEADERS = ("old", "oldname", "from", "attribute", *CLASS_HEADERS)
+_NEW_HEADERS = ("new", "newname", "to")
 
 
 def find_column(header: Row, titles: Collection[str]) -> int | None:
@@ -56,14 +56,17 @@ def read_names(path: Path) -> list[str]:
 
 
 def read_pairs(path: Path) -> dict[str, str]:
-    """A table of two columns, such as old and new names. The header is optional."""
+    """A table of old and new names: its first two columns, or those that a header calls `old` and `new`."""
     rows = _table(path)
-    if name_key(rows[0].cell(0)) in _PAIR_HEADERS:
-        rows = rows[1:]
+    old, new = find_column(rows[0], _OLD_HEADERS), find_column(rows[0], _NEW_HEADERS)
+    width = 2 if old is None else len(rows.pop(0).cells)
+    if old is None or new is None:
+        old, new = 0, 1
     for row in rows:
-        if len(row.cells) != 2 or not row.cells[0]:
-            raise InputError(f"{path}, line {row.line}: expected two cells. Put quotes around text with a comma.")
-    return _by_name(path, rows, 0, [row.cells[1] for row in rows])
+        if len(row.cells) > width:
+            raise InputError(f"{path}, line {row.line}: more than {width} cells. Put quotes around text with a comma.")
+    pairs = _by_name(path, rows, old, [" ".join(row.cell(new).split()) for row in rows])
+    return {name: text for name, text in pairs.items() if text}
 
 
 def read_class_table(path: Path) -> "dict[str, Array] | dict[str, str]":
@@ -98,7 +101,7 @@ def read_class_table(path: Path) -> "dict[str, Array] | dict[str, str]":
         columns = [described]
     elif described is not None:
         columns = [column for column in columns if column >= described]  # A sentence typed without quotes runs on.
-    texts = [", ".join(filter(None, map(row.cell, columns))) for row in rows]
+    texts = [" ".join(", ".join(filter(None, map(row.cell, columns))).split()) for row in rows]
     return _without_blanks(path, _by_name(path, rows, name_column, texts), blank="", what="no description")
 
 
@@ -114,20 +117,20 @@ def _lines(path: Path) -> list[Row]:
 
 
 def _table(path: Path) -> list[Row]:
-    """The rows from the first wide one on, which leaves out titles above the table."""
-    rows = read_rows(path)
-    filled = [sum(map(bool, row.cells)) for row in rows[:50]]
-    usual = Counter(count for count in filled if count > 1).most_common(1)
-    if not usual:
+    """The rows from the first wide one on, without titles above the table, repeated headers or a total below it."""
+    rows = read_rows(path, min_columns=2)
+    if len(rows) > 1 and name_key(rows[-1].cells[0]) in ("total", "grandtotal"):
+        rows.pop()
+    wide = [i for i, row in enumerate(rows[:50]) if sum(map(bool, row.cells)) > 1]
+    if not wide:
         raise InputError(f"{path}: needs two or more columns, parted by commas, semicolons or tabs.")
-    titled = [i for i, row in enumerate(rows[:50]) if filled[i] > 1 and name_key(row.cells[0]) in CLASS_HEADERS]
-    start = titled[0] if titled else next(i for i, count in enumerate(filled) if count > 1)
+    start = next((i for i in wide[:5] if name_key(rows[i].cells[0]) in ("class", "classname")), wide[0])
     return [rows[start], *(row for row in rows[start + 1 :] if row.cells != rows[start].cells)]
 
 
 def _is_header(row: Row) -> bool:
     first, rest = name_key(row.cell(0)), row.cells[1:]
-    if first in (*CLASS_HEADERS, *_INDEX_HEADERS) or find_column(row, _DESCRIPTION_HEADERS) is not None:
+    if first in _INDEX_HEADERS or find_column(row, CLASS_HEADERS + _DESCRIPTION_HEADERS) is not None:
         return True
     return len(rest) > 3 and rest in ([str(i) for i in range(start, start + len(rest))] for start in (0, 1))
 
