@@ -21,7 +21,10 @@ def balanced_weights(labels: Array) -> Array:
 
 def per_class_accuracy(predicted: Array, labels: Array) -> float | None:
     """The mean over classes of the percentage predicted rightly, or None with no images."""
-    return float(100 * balanced_weights(labels) @ (predicted == labels)) if len(labels) else None
+    if not len(labels):
+        return None
+    present = np.unique(labels, return_inverse=True)[1]
+    return float(100 * np.mean(np.bincount(present, predicted == labels) / np.bincount(present)))
 
 
 def harmonic_mean(unseen: Array | float, seen: Array | float) -> Array:

@@ -37,6 +37,8 @@ class Tree:
 
 def chow_liu_tree(table: Array) -> Tree:
     """The spanning tree of most mutual information between the columns of a binary table, from smoothed counts."""
+    if not table.size:
+        return Tree(np.zeros(0, int), [])
     states = np.stack([1 - table, table]).astype(np.float64)
     joint = (states.transpose(0, 2, 1)[:, None] @ states[None] + 0.25) / (len(table) + 1)
     independent = joint.sum(axis=1, keepdims=True) * joint.sum(axis=0, keepdims=True)
@@ -60,7 +62,7 @@ def fit_crf(tree: Tree, scores: Array, present: Array, penalty: float) -> Array:
         return np.stack([(single * scores).mean(axis=1), single.mean(axis=1), both.mean(axis=1)])
 
     observed = statistics(present, present * present[tree.parents])
-    observed[2, 0] = 0  # The root has no edge.
+    observed[2, :1] = 0  # The root has no edge.
 
     def objective(parameters: Array) -> tuple[float, Array]:
         gains, biases, couplings = parameters
