@@ -1,0 +1,31 @@
+"""A trained clustering head, as plain arrays: from patch features to attribute probabilities."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from vgse.arrays import Array, softmax, unit_rows
+
+SHARPNESS = 20.0
+
+
+@dataclass(frozen=True)
+class Head:
+    """Patches are centred and projected onto a sphere, where each attribute is a direction in `centres`."""
+
+    mean: Array
+    projection: Array
+    centres: Array
+
+    def embed(self, patches: Array) -> Array:
+        """Unit vectors as (..., dimensions), for patch features as (..., channels)."""
+        rows = patches.reshape(-1, patches.shape[-1]).astype(np.float32)
+        return unit_rows(rows @ self.projection - self.mean @ self.projection).reshape(*patches.shape[:-1], -1)
+
+    def assign(self, patches: Array) -> Array:
+        """Each patch's probabilities over the attributes, as (..., attributes)."""
+        return softmax(SHARPNESS * self.embed(patches) @ self.centres.T)
+
+    def profile(self, patches: Array) -> Array:
+        """Each image's mean assignment, from (images, regions, channels) to (images, attributes)."""
+        return self.assign(patches).mean(axis=1)

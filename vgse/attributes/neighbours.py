@@ -1,0 +1,49 @@
+"""Nearest neighbours and k-means of unit vectors, with faiss."""
+
+import math
+
+import faiss
+import numpy as np
+
+from vgse.arrays import Array
+
+EXACT_UP_TO = 10_000
+
+
+def nearest(points: Array, k: int, *, gpu: int | None = None) -> Array:
+    """Each point's `k` nearest points, itself among them, as (points, k). Missing ones are -1.
+
+    The search is exact on a GPU and for small sets. Otherwise it probes the nearest cells of an inverted file.
+    """
+    count, dimensions = points.shape
+    index: faiss.Index = faiss.IndexFlatIP(dimensions)
+    if gpu is not None and gpu < faiss.get_num_gpus():
+        resources = faiss.StandardGpuResources()
+        index = faiss.index_cpu_to_gpu(resources, gpu, index)
+    elif count > EXACT_UP_TO:
+        cells = faiss.IndexIVFFlat(index, dimensions, int(math.sqrt(count)), faiss.METRIC_INNER_PRODUCT)
+        cells.cp.max_points_per_centroid, cells.nprobe = 64, 10
+        cells.train(points)
+        index = cells
+    index.add(points)
+    return index.search(points, k)[1]
+
+
+def patch_neighbours(points: Array, images: Array, k: int, *, gpu: int | None = None) -> Array:
+    """The `k` nearest patches from other images, as (patches, k). Where there are fewer, they repeat.
+
+    Patches of one image share their surroundings, so they would be each other's neighbours whatever they show.
+    """
+    found = nearest(points, k + int(np.bincount(images).max()), gpu=gpu)
+    usable = (found >= 0) & (images[found] != images[:, None])
+    found = np.take_along_axis(found, np.argsort(~usable, axis=1, kind="stable"), axis=1)
+    columns = np.arange(k) % np.maximum(usable.sum(axis=1, keepdims=True), 1)
+    return np.take_along_axis(found, columns, axis=1)
+
+
+def spherical_kmeans(points: Array, k: int, seed: int) -> Array:
+    """`k` unit centres, as (k, dimensions)."""
+    kmeans = faiss.Kmeans(points.shape[1], k, niter=15, spherical=True, seed=seed, min_points_per_centroid=1)
+    kmeans.train(points)
+    assert kmeans.centroids is not None
+    return kmeans.centroids

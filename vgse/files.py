@@ -1,0 +1,58 @@
+"""Writing files whole or not at all, naming content by its hash, and the cache that runs share."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+PARTIAL = ".vgse-partial-"
+
+
+def cache_folder() -> Path:
+    """Where converted networks and text vectors are kept: `VGSE_CACHE`, or `~/.cache/vgse`."""
+    return Path(os.environ.get("VGSE_CACHE") or Path.home() / ".cache" / "vgse")
+
+
+def fingerprint(*values: Any) -> str:
+    """A short hash of JSON values."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:20]
+
+
+def content_key(path: Path) -> str:
+    """A short hash of a file's bytes."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:20]
+
+
+def remove(path: Path) -> None:
+    """Delete a file or a folder, if it is there."""
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+@contextmanager
+def whole(target: Path) -> Iterator[Path]:
+    """A spare name beside `target`, for a file or a folder that takes its place if the block ends well."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f"{PARTIAL}{uuid.uuid4().hex[:8]}-{target.name}")
+    try:
+        yield partial
+        partial.replace(target)
+    finally:
+        remove(partial)
+
+
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def write_json(path: Path, value: Any, indent: int | None = 1) -> None:
+    with whole(path) as partial:
+        partial.write_text(json.dumps(value, indent=indent) + "\n")

@@ -1,0 +1,63 @@
+"""What the closed form and the generators share: they end in a cosine classifier on a linear map of the features."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+import numpy as np
+
+from vgse.arrays import Array, class_means, seen_mask, unit_rows
+from vgse.models.base import ZeroShotModel
+from vgse.models.scorer import Cosine
+from vgse.models.whitening import Space, Whitening
+from vgse.relations.weights import kernel_ridge
+
+State = dict[str, Array]
+PENALTIES = [0.1, 0.01, 0.5, 2.0]
+
+
+def relative_to(seen: Array, classes: Array) -> Array:
+    """Class vectors as unit directions from the mean of the `seen` rows."""
+    return unit_rows(classes - seen.mean(axis=0)).astype(np.float32)
+
+
+def prototypes(points: Array, labels: Array, classes: Array, penalty: float) -> Array:
+    """A direction for each class: a seen class's mean point, and for an unseen class a kernel ridge of those."""
+    seen = seen_mask(labels, len(classes))
+    means = unit_rows(class_means(points, labels, len(classes)))
+    vectors = relative_to(classes[seen], classes)
+    means[~seen] = kernel_ridge(vectors[seen], vectors[~seen], penalty) @ (means[seen] - means[seen].mean(axis=0))
+    return unit_rows(means)
+
+
+class CosineModel(ZeroShotModel):
+    """A model in two steps: `learn` reads only seen classes, so a new unseen class needs just `classifier` again.
+
+    Both take `points`, which are features projected into a `Space`.
+    """
+
+    def checkpoints(self) -> Sequence[int]:
+        """The lengths of training among which validation may choose."""
+        return [0]
+
+    def learn(self, points: Array, labels: Array, classes: Array) -> Iterator[State]:
+        """What has been learned at each of `checkpoints()`."""
+        yield {}
+
+    @abstractmethod
+    def class_directions(self, state: State, points: Array, labels: Array, classes: Array) -> tuple[Array, Array]:
+        """A square map of the points, and each class's direction after that map."""
+
+    def classifier(self, state: State, space: Space, points: Array, labels: Array, classes: Array) -> Cosine:
+        encoder, directions = self.class_directions(state, points, labels, classes)
+        return Cosine(space.mean, (space.projection @ encoder).astype(np.float32), unit_rows(directions))
+
+    def fit(self, features: Array, labels: Array, classes: Array) -> Self:
+        space = Whitening(features, labels).space()
+        points = space.project(features.astype(np.float32))
+        *_, state = self.learn(points, labels, classes)
+        self.classifier_ = self.classifier(state, space, points, labels, classes)
+        return self
+
+    def decision_function(self, features: Array) -> Array:
+        return self.classifier_.scores(features)

@@ -1,0 +1,63 @@
+"""The space in which the project's own models work: features whitened by their spread within classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+
+from vgse.arrays import Array, class_means
+
+SHRINKAGE = 3.0
+SPARE_DIMENSIONS = 32
+MAX_ROWS = 8000
+
+
+def thinned(count: int) -> slice:
+    """Evenly spaced rows, few enough for a covariance to be quick."""
+    return slice(None, None, -(-count // MAX_ROWS))
+
+
+def shrunk_factor(deviations: Array, shrinkage: float) -> Array:
+    """The lower Cholesky factor of the covariance, with `shrinkage` times its mean variance added to the diagonal."""
+    covariance = deviations.T @ deviations / len(deviations)
+    covariance[np.diag_indices_from(covariance)] += shrinkage * covariance.diagonal().mean() + 1e-10
+    return scipy.linalg.cholesky(covariance, lower=True, overwrite_a=True, check_finite=False)
+
+
+@dataclass(frozen=True)
+class Space:
+    """A few whitened dimensions: those in which the seen classes' means differ, and the widest of the rest."""
+
+    mean: Array
+    projection: Array
+
+    def project(self, features: Array) -> Array:
+        return features @ self.projection - self.mean @ self.projection
+
+
+class Whitening:
+    """Whitening by the within-class covariance, shrunk toward a sphere."""
+
+    def __init__(self, features: Array, labels: Array) -> None:
+        labels = np.unique(labels, return_inverse=True)[1]
+        self.means = class_means(features, labels, labels.max() + 1).astype(np.float32)
+        self.mean = self.means.mean(axis=0)
+        rows = thinned(len(features))
+        self.deviations = features[rows].astype(np.float32) - self.means[labels[rows]]
+        if not self.deviations.any():  # One image a class.
+            self.deviations = self.means - self.mean
+        self.factor = shrunk_factor(self.deviations, SHRINKAGE)
+
+    def whiten(self, features: Array) -> Array:
+        return scipy.linalg.solve_triangular(self.factor, (features - self.mean).T, lower=True, check_finite=False).T
+
+    def as_weights(self, directions: Array) -> Array:
+        """For directions in the whitened space, as rows, the weights on centred features that give the same scores."""
+        return scipy.linalg.solve_triangular(self.factor, directions.T, lower=True, trans=1, check_finite=False).T
+
+    def space(self) -> Space:
+        widest = np.random.default_rng(0).standard_normal((len(self.mean), SPARE_DIMENSIONS), np.float32)
+        for _ in range(3):
+            widest = np.linalg.qr(self.deviations.T @ (self.deviations @ widest))[0]
+        basis = np.linalg.qr(self.whiten(np.vstack([self.means[1:], self.mean + widest.T])).T)[0]
+        return Space(self.mean, np.ascontiguousarray(self.as_weights(basis.T).T))

@@ -1,0 +1,44 @@
+"""Regions by compact watershed (Neubert and Protzel 2014), on a small square copy of the picture."""
+
+import numpy as np
+from PIL import Image, ImageFilter
+from skimage.segmentation import watershed
+
+from vgse.arrays import Array
+
+MASK_SIZE = 72
+STRONGEST_EDGE = 2.5
+
+
+def segment(picture: Image.Image, grid: int, compactness: float) -> Array:
+    """A square map of region numbers from 0 to `grid`² - 1, which stretches over the whole picture.
+
+    `compactness` is the cost of straying one grid cell from the seed, in units of the mean edge strength.
+    """
+    edges = _edge_strength(picture.resize((MASK_SIZE, MASK_SIZE), Image.Resampling.BILINEAR))
+    regions = watershed(edges, _seeds(edges, grid), compactness=compactness * grid / MASK_SIZE)
+    return (regions - 1).astype(np.uint8)
+
+
+def _edge_strength(picture: Image.Image) -> Array:
+    """The colour gradient over its mean, so that one compactness suits dull and vivid pictures.
+
+    Capping it keeps a seed from being walled into a sliver by one very strong outline.
+    """
+    down, across = np.gradient(np.asarray(picture.filter(ImageFilter.BoxBlur(1)), np.float32), axis=(0, 1))
+    strength = np.sqrt((down * down + across * across) @ np.ones(3, np.float32))
+    return np.minimum(strength / (strength.mean() + 1), STRONGEST_EDGE)
+
+
+def _seeds(edges: Array, grid: int) -> Array:
+    """One seed for each grid cell, at the flattest pixel near the cell's centre."""
+    reach = max(1, MASK_SIZE // (8 * grid))
+    span = np.arange(-reach, reach + 1)
+    off_centre = 0.02 * np.hypot(span[:, None], span)
+    centres = ((np.arange(grid) + 0.5) * MASK_SIZE / grid).astype(int)
+    seeds = np.zeros(edges.shape, np.int32)
+    for number, (row, column) in enumerate(((row, column) for row in centres for column in centres), start=1):
+        near = edges[row - reach : row + reach + 1, column - reach : column + reach + 1] + off_centre
+        down, across = divmod(near.argmin(), len(span))
+        seeds[row + span[down], column + span[across]] = number
+    return seeds

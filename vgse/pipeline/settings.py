@@ -1,0 +1,159 @@
+"""The one schema of settings, and how defaults, recipes and flags combine."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from vgse.errors import InputError, suggestion
+
+PACKAGE = Path(__file__).parents[1]
+RECIPE_FOLDERS = (PACKAGE / "pipelines", PACKAGE.parent / "pipelines")  # in a wheel, and in a checkout
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Segment(Section):
+    grid: int = Field(3, ge=1, le=8)
+    compactness: float = Field(1.3, ge=0)
+    test_fraction: float = Field(0.2, ge=0, lt=1)
+    split_seed: int = Field(0, ge=0)
+    splits: str = ""
+
+
+class Extract(Section):
+    backbone: str = Field("resnet50.tv_in1k", min_length=1)
+    architecture: str = "resnet50"
+    layer: str = ""
+    size: int = Field(0, ge=0, le=1024)
+    mode: Literal["pool", "crops"] = "pool"
+    precision: Literal["fast", "float32"] = "fast"
+    ray: str = ""
+
+
+class Cluster(Section):
+    attributes: int = Field(150, ge=2, le=4096)
+    method: Literal["head", "kmeans"] = "head"
+    dimensions: int = Field(128, ge=2)
+    neighbours: int = Field(20, ge=1, le=500)
+    steps: int = Field(300, ge=1)
+    neighbour_weight: float = Field(1, ge=0)
+    entropy_weight: float = Field(5, ge=0)
+    class_weight: float = Field(1, ge=0)
+    semantic_weight: float = Field(1, ge=0)
+    max_patches: int = Field(120_000, ge=100)
+    folds: int = Field(5, ge=1, le=10)
+
+
+class Embed(Section):
+    relation: Literal["auto", "smo", "wavg", "ridge"] = "auto"
+    smo_floor: float = Field(-1, ge=-1, le=0)
+    fusion: Literal["validated", "equal"] = "validated"
+    anchors: bool = True
+    embedding: Literal["profile", "joined", "knowledge"] = "profile"
+
+
+class Train(Section):
+    model: Literal["vsd-gzsl", "sdgzsl", "prototype"] = "vsd-gzsl"
+    steps: int = Field(300, ge=1)
+    visual_weight: float = Field(1, ge=0)
+    semantic_weight: float = Field(1, ge=0)
+    visual_tc_weight: float = Field(0.1, ge=0)
+    semantic_tc_weight: float = Field(0.1, ge=0)
+    relation_weight: float = Field(1, ge=0)
+    cross_modal_weight: float = Field(1, ge=0)
+    accept: float = Field(0.9, gt=0, le=1)
+
+
+class Report(Section):
+    names: bool = True
+    vocabulary: str = ""
+    points: int = Field(4000, ge=100, le=50_000)
+
+
+class Settings(Section):
+    seed: int = Field(0, ge=0, lt=2**30)
+    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    knowledge: list[str] = Field(["text"], min_length=1)
+    segment: Segment = Segment()
+    extract: Extract = Extract()
+    cluster: Cluster = Cluster()
+    embed: Embed = Embed()
+    train: Train = Train()
+    report: Report = Report()
+
+
+PATH_KEYS = ("knowledge", "segment.splits", "extract.backbone", "report.vocabulary")
+
+
+def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Nested tables as one table with dotted keys."""
+    flat: dict[str, Any] = {}
+    for key, value in values.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+    return flat
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
+    """`STAGE.KEY=VALUE` flags as a table. The schema turns each text into its type."""
+    table = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: expected STAGE.KEY=VALUE, such as cluster.attributes=100")
+        table[key.strip()] = value.strip().strip("\"'")
+    return table
+
+
+def resolve(base: Settings, recipes: Iterable[str | Path], flags: Mapping[str, Any]) -> Settings:
+    """`base`, changed by the recipes in order, then by `flags`, whose keys are dotted or nested."""
+    for recipe in recipes:
+        path = find_recipe(recipe)
+        try:
+            changes = tomllib.loads(path.read_text("utf-8-sig"))
+        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"{path}: not a TOML file ({error})") from None
+        base = _apply(base, changes, f"{path}: ", [path.parent, Path.cwd()])
+    return _apply(base, flags, "", [Path.cwd()])
+
+
+def find_recipe(recipe: str | Path) -> Path:
+    if Path(recipe).is_file():
+        return Path(recipe)
+    shipped = {path.stem: path for folder in RECIPE_FOLDERS for path in folder.glob("*.toml")}
+    if Path(recipe).stem not in shipped or Path(recipe).parent.name not in ("", "pipelines"):
+        raise InputError(f"{recipe}: no such file or recipe. The recipes are {', '.join(sorted(shipped))}.")
+    return shipped[Path(recipe).stem]
+
+
+def _apply(base: Settings, changes: Mapping[str, Any], where: str, folders: list[Path]) -> Settings:
+    values = base.model_dump()
+    known = flatten(values)
+    for key, value in flatten(changes).items():
+        if key not in known:
+            same_ending = [name for name in known if name.endswith("." + key.rpartition(".")[2])]
+            raise InputError(f"{where}unknown setting '{key}'.{suggestion(key, same_ending or known)}")
+        if key == "knowledge" and isinstance(value, str | Path):
+            value = [value]
+        section, _, name = key.rpartition(".")
+        (values[section] if section else values)[name] = _absolute(value, folders) if key in PATH_KEYS else value
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        raise InputError(f"{where}{key}={first['input']}: {first['msg'].lower()}") from None
+
+
+def _absolute(value: Any, folders: list[Path]) -> Any:
+    """Values that name files as absolute paths, so that later commands work from any folder."""
+    if isinstance(value, list | tuple):
+        return [_absolute(item, folders) for item in value]
+    if not isinstance(value, str | Path) or value in ("", "text"):
+        return value
+    paths = (folder / Path(value).expanduser() for folder in folders)
+    return next((str(path.resolve()) for path in paths if path.exists()), str(value))

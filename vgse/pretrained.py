@@ -1,0 +1,36 @@
+"""Finding pretrained models: in the cache, or on Hugging Face."""
+
+from pathlib import Path
+
+from vgse.errors import InputError
+from vgse.files import cache_folder
+
+WEIGHTS = "model.safetensors"
+
+
+def model_folder(name: str, *, download: bool = True) -> Path:
+    """The folder that holds a model's weights and configuration. Only safetensors are fetched, never code or pickles.
+
+    `name` is a folder, or a Hugging Face name. A copy placed by hand under the cache's `models/` comes first.
+    """
+    by_hand = cache_folder() / "models" / name
+    for folder in (Path(name), by_hand):
+        if (folder / WEIGHTS).is_file():
+            return folder
+
+    from huggingface_hub import snapshot_download
+
+    cause = f"it has no {WEIGHTS}"
+    for offline in (True, False) if download else (True,):
+        try:
+            wanted = [WEIGHTS, "*.json", "*.model", "*.txt"]
+            folder = Path(snapshot_download(name, allow_patterns=wanted, local_files_only=offline))
+        except (OSError, ValueError) as error:
+            cause = type(error).__name__
+        else:
+            if (folder / WEIGHTS).is_file():
+                return folder
+    raise InputError(
+        f"{name}: this model is not cached, and could not be downloaded ({cause}). Check the name, or fetch {WEIGHTS} "
+        f"and the small files beside it from https://huggingface.co/{name} and put them in {by_hand}"
+    )
