@@ -54,8 +54,9 @@ def near_miss(name: str, known: Iterable[str]) -> str | None:
         if key == other_key:
             return other
         if re.sub(r"\d", "", key) == re.sub(r"\d", "", other_key):
-            continue  # Numbered classes are all near each other, so there nearness means nothing.
-        if words <= set(name_words(other)) or _is_typo(key, other_key):
+            if not (re.search(r"\d", key) and re.search(r"\d", other_key)):  # class_10 is no slip for class_11.
+                return other
+        elif words <= set(name_words(other)) or _is_typo(key, other_key):
             slips.append((-difflib.SequenceMatcher(None, key, other_key).ratio(), other))
     return min(slips)[1] if slips else None
 
@@ -75,7 +76,7 @@ def _split_camel_case(word: str) -> list[str]:
 def _loose_key(name: str) -> str:
     """The key without accents, a plural ending, or the zeros that spreadsheets add to numbers and take away."""
     key = "".join(char for char in unicodedata.normalize("NFD", name_key(name)) if not unicodedata.combining(char))
-    return re.sub(r"(?<![\d.])0+(?=\d)|\.0+$|s$", "", re.sub(r"ies$", "y", key))
+    return re.sub(r"(?<![\d.])0+(?=\d)|\.0+$|(?<!s)s$", "", re.sub(r"ies$", "y", key))
 
 
 def _is_typo(typed: str, meant: str) -> bool:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 from collections import Counter
 from itertools import islice
@@ -18,6 +19,7 @@ MAX_CELLS = 25_000_000
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = "\t;|,"  # In the order that settles a tie: commas also turn up inside numbers and sentences.
 _FORMULA = re.compile(r"[\t\r]|['\s]*[=+\-@]")
 
@@ -39,8 +41,10 @@ def read_text(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
-    match = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if match is None or "\0" in (text := str(match)):
+    # In our order, not by `best()`: on a short table, its statistics can prefer Windows-1252 to valid UTF-8.
+    matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if match is None or (match.encoding == "cp1252" and match.chaos > 0.2) or "\0" in (text := str(match)):
         raise InputError(f"{path}: cannot be read as text. Save it as UTF-8 text, 'CSV UTF-8' or .xlsx.")
     return text.rstrip("\x1a")
 
@@ -99,7 +103,7 @@ def _text_rows(path: Path) -> list[Row]:
     hint = re.match(r'"?sep=(.)"?[\r\n]', text)  # Excel's own way to name the delimiter.
     delimiter = hint[1] if hint else max(_DELIMITERS, key=lambda candidate: _fit(text[:200_000], candidate))
     _check_size(path, cells=text.count(delimiter) + text.count("\n"))
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text + "\n\n", newline=""), delimiter=delimiter, skipinitialspace=True)
     rows, line = [], 1
     try:
         for cells in reader:
@@ -107,6 +111,8 @@ def _text_rows(path: Path) -> list[Row]:
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}. Is a quote left open?") from error
+    if rows[-1].cells:  # Only an open quote takes in the empty line that was added.
+        raise InputError(f"{path}, line {rows[-1].line}: a quote is opened and never closed.")
     return rows[1:] if hint else rows
 
 

@@ -19,7 +19,8 @@ __all__ = ["CLASS_HEADERS", "find_column", "read_class_table", "read_names", "re
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-CLASS_HEADERS = ("class", "classname", "classes", "classnames", "label", "labels", "category", "species", "name")
+_SURE_HEADERS = ("class", "classname", "classes", "classnames")
+CLASS_HEADERS = (*_SURE_HEADERS, "label", "labels", "category", "species", "name")
 _LIST_HEADERS = (*CLASS_HEADERS, "names", "unseen", "unseenclass", "unseenclasses")
 _DESCRIPTION_HEADERS = ("description", "descriptions", "text", "definition", "caption", "prompt")
 _INDEX_HEADERS = ("", "#", "id", "index", "classid", "unnamed0")
@@ -38,7 +39,8 @@ def read_names(path: Path) -> list[str]:
     rows = read_rows(path) if path.suffix.lower() in TABLE_SUFFIXES else _lines(path)
     column = None
     for position, row in enumerate(rows[:5]):
-        if (column := find_column(row, _LIST_HEADERS)) is not None:
+        # Under a title, only the plainest words are a header: `label` may be a class, with other classes above it.
+        if (column := find_column(row, _SURE_HEADERS if position else _LIST_HEADERS)) is not None:
             rows = rows[position + 1 :]
             break
     if column is None and len(rows) == 1:
@@ -124,7 +126,7 @@ def _table(path: Path) -> list[Row]:
     wide = [i for i, row in enumerate(rows[:50]) if sum(map(bool, row.cells)) > 1]
     if not wide:
         raise InputError(f"{path}: needs two or more columns, parted by commas, semicolons or tabs.")
-    start = next((i for i in wide[:5] if name_key(rows[i].cells[0]) in ("class", "classname")), wide[0])
+    start = next((i for i in wide[:5] if name_key(rows[i].cells[0]) in _SURE_HEADERS), wide[0])
     return [rows[start], *(row for row in rows[start + 1 :] if row.cells != rows[start].cells)]
 
 
@@ -160,17 +162,18 @@ def _vectors(path: Path, header: Row, rows: list[Row], name_column: int, columns
     if mark is None:
         line, cell = next((row.line, row.cell(c)) for row in rows for c in columns if "," in row.cell(c))
         raise InputError(f"{path}, line {line}: the comma in '{cell}' could mark decimals or thousands. Use a point.")
-    vectors = []
     for row in rows:
         if header.cells and len(row.cells) > len(header.cells):
             raise InputError(f"{path}, line {row.line}: {len(row.cells)} cells, but {len(header.cells)} in the header.")
+    vectors = []
+    for row in rows:
         numbers = [parse_number(row.cell(column), mark) for column in columns]
         for column, number in zip(columns, numbers, strict=True):
             if number is None or abs(number) > 1e18:  # The square of anything larger overflows float32.
                 found = f"'{row.cell(column)}'" if row.cell(column) else "nothing"
                 place = f"'{header.cell(column)}'" if header.cell(column) else column + 1
                 raise InputError(f"{path}, line {row.line}: expected a number in column {place}, found {found}.")
-        vectors.append(np.array(numbers, np.float32).tobytes())
+        vectors.append((np.array(numbers, np.float32) + 0).tobytes())  # Adding 0 turns -0 into 0.
     zeros = np.zeros(len(columns), np.float32).tobytes()
     table = _without_blanks(path, _by_name(path, rows, name_column, vectors), blank=zeros, what="only zeros")
     return {name: np.frombuffer(vector, np.float32).copy() for name, vector in table.items()}

@@ -1,10 +1,13 @@
 """Matching the list of unseen classes to the classes that have images."""
 
+import logging
 import re
 from collections.abc import Collection, Sequence
 
 from vgse.data.names import name_key, near_miss
 from vgse.errors import InputError
+
+log = logging.getLogger(__name__)
 
 _MARKED_NEW = re.compile(r"\s*\(new\)$", re.IGNORECASE)
 
@@ -21,9 +24,8 @@ def match_unseen(
     names = {_MARKED_NEW.sub("", name.strip()): bool(_MARKED_NEW.search(name.strip())) for name in listed}
     keys = {name_key(name) for name in names}
     staying = [name for name in classes if name_key(name) not in keys]
-    for name, marked_new in names.items():
-        if name_key(name) in known or marked_new:
-            continue
+    unknown = [name for name, marked_new in names.items() if name_key(name) not in known and not marked_new]
+    for name in unknown:
         pieces = re.split(r"[,;]" if re.search(r"[,;]", name) else r"\s", name)
         found = sum(name_key(piece) in known for piece in pieces)
         if found == len(pieces) or (found and re.search(r"[,;]", name)):
@@ -33,4 +35,6 @@ def match_unseen(
                 f"{source}: no class is called '{name}'. Did you mean '{meant}'?\n"
                 f"If it is another class, with no images, write '{name} (new)' or give it an empty folder."
             )
+    if unknown and len(staying) < len(classes):
+        log.warning("%s: unlike the others, these classes have no images: %s.", source, ", ".join(unknown[:10]))
     return list(dict.fromkeys(known.setdefault(name_key(name), name) for name in names if name))
