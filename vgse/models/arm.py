@@ -43,7 +43,7 @@ class Arm(ClassicalModel):
     The pair is the two seen classes that its attributes relate it to most.
     """
 
-    grid: ClassVar = {"n_topics": [20, 40]}
+    grid: ClassVar = {"n_topics": [20, 40, 100]}
 
     def __init__(self, n_topics: int = 20, n_trees: int = 10, seed: int = 0) -> None:
         self.n_topics = n_topics

@@ -11,7 +11,7 @@ from vgse.models.likelihood import AttributeRule, informative_attributes
 class Dap(ClassicalModel):
     """One logistic classifier an attribute. Each image takes its class's values as labels."""
 
-    grid: ClassVar = {"penalty": [0.03, 0.2, 1.0, 5.0]}
+    grid: ClassVar = {"penalty": [0.03, 0.2, 1.0]}
 
     def __init__(self, penalty: float = 1.0) -> None:
         self.penalty = penalty

@@ -15,10 +15,7 @@ class Eszsl(ClassicalModel):
     penalty costs one Cholesky factorisation, and the class penalties next to nothing.
     """
 
-    grid: ClassVar = {
-        "feature_penalty": [0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0],
-        "class_penalty": [0.03, 0.1, 0.3, 1.0, 3.0, 10.0],
-    }
+    grid: ClassVar = {"feature_penalty": [0.03, 0.2, 1.0, 3.0, 20.0], "class_penalty": [0.1, 0.3, 1.0, 3.0, 10.0]}
     n_components = None
 
     def __init__(self, feature_penalty: float = 3.0, class_penalty: float = 1.0) -> None:

@@ -12,7 +12,7 @@ class LinearSoftmax(BilinearModel):
     As in that code, the cross-entropy applies a second softmax to those probabilities, which bounds each image's loss.
     """
 
-    grid: ClassVar = {"rate": [30.0, 100.0, 300.0, 1000.0, 3000.0]}
+    grid: ClassVar = {"rate": [100.0, 300.0, 1000.0, 3000.0]}
     has_bias = True
 
     def __init__(self, rate: float = 1000.0, steps: int = 400, seed: int = 0) -> None:

@@ -1,5 +1,7 @@
 """Ranking functions for relative attributes (Parikh and Grauman 2011), and where they put unseen classes."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.sparse import identity
 
@@ -10,6 +12,22 @@ from vgse.models.tables import orderings
 
 MIN_PAIRS = 10_000
 PAIRS_PER_IMAGE = 3
+
+
+@dataclass(frozen=True)
+class RankSpace:
+    """Rankers, with what they give on a training set. `axes` are the scores' principal axes, leading one first."""
+
+    rankers: Array
+    axes: Array
+    means: Array
+    residuals: Array
+
+
+def rank_space(training: Training, rankers: Array) -> RankSpace:
+    ranks = training.features @ rankers
+    means = rank_means(ranks, training)
+    return RankSpace(rankers, np.linalg.eigh(ranks.T @ ranks)[1][:, ::-1], means, ranks - means[training.labels])
 
 
 def fit_rankers(features: Array, labels: Array, classes: Array, penalty: float, seed: int) -> Array:

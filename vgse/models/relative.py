@@ -7,7 +7,7 @@ from scipy.linalg import solve_triangular
 
 from vgse.arrays import Array
 from vgse.models.classical import ClassicalModel, Training
-from vgse.models.rankers import fit_rankers, rank_means
+from vgse.models.rankers import RankSpace, fit_rankers, rank_space
 
 PRIOR_IMAGES_PER_DIMENSION = 4
 
@@ -19,7 +19,7 @@ class Relative(ClassicalModel):
     on their `n_axes` principal axes, and the share `shrinkage` of each covariance is made spherical.
     """
 
-    grid: ClassVar = {"penalty": [0.3, 3.0, 30.0], "n_axes": [12, 24, 48], "shrinkage": [0.3, 0.9]}
+    grid: ClassVar = {"penalty": [0.3, 3.0], "n_axes": [12, 24, 48], "shrinkage": [0.3, 0.9]}
 
     def __init__(self, penalty: float = 3.0, n_axes: int = 24, shrinkage: float = 0.9, seed: int = 0) -> None:
         self.penalty = penalty
@@ -31,16 +31,14 @@ class Relative(ClassicalModel):
         """How strongly each image shows each attribute, as (images, attributes)."""
         return self.reduction_(features) @ self.rankers_
 
-    def _fit_rankers(self, training: Training) -> Array:
-        return training.once(plain_rankers, self.penalty, self.seed)
+    def _rank_space(self, training: Training) -> RankSpace:
+        return training.once(_plain_space, self.penalty, self.seed)
 
     def _learn(self, training: Training) -> None:
-        self.rankers_ = self._fit_rankers(training)
-        ranks = training.features @ self.rankers_
-        means = rank_means(ranks, training)
-        axes = np.linalg.eigh(ranks.T @ ranks)[1][:, -self.n_axes :]
-        self.axes_, self.means_ = axes, means @ axes
-        self._learn_classes((ranks - means[training.labels]) @ axes, training)
+        space = self._rank_space(training)
+        self.rankers_, self.axes_ = space.rankers, np.ascontiguousarray(space.axes[:, : self.n_axes])
+        self.means_ = space.means @ self.axes_
+        self._learn_classes(space.residuals @ self.axes_, training)
 
     def _learn_classes(self, residuals: Array, training: Training) -> None:
         size = residuals.shape[1]
@@ -64,5 +62,5 @@ class Relative(ClassicalModel):
         return np.column_stack(log_densities)
 
 
-def plain_rankers(training: Training, penalty: float, seed: int) -> Array:
-    return fit_rankers(training.features, training.labels, training.classes, penalty, seed)
+def _plain_space(training: Training, penalty: float, seed: int) -> RankSpace:
+    return rank_space(training, fit_rankers(training.features, training.labels, training.classes, penalty, seed))

@@ -41,7 +41,7 @@ class RfRelative(Relative):
         self.forest_ = forest.fit((self.means_[labels] + residuals[np.concatenate(donors)]) @ self.axes_.T, labels)
 
     def _scores(self, reduced: Array) -> Array:
-        return np.log(self.forest_.predict_proba(reduced @ self.rankers_ @ self.axes_ @ self.axes_.T) + 1e-4)
+        return np.log(self.forest_.predict_proba(reduced @ (self.rankers_ @ self.axes_) @ self.axes_.T) + 1e-4)
 
 
 def _donors(label: int, training: Training) -> Array:

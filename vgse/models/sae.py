@@ -16,7 +16,10 @@ class Sae(ClassicalModel):
     X'X, which every setting shares.
     """
 
-    grid: ClassVar = {"encoding": [0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0], "space": ["attributes", "features"]}
+    grid: ClassVar = {
+        "encoding": [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 1000.0],
+        "space": ["attributes", "features"],
+    }
 
     def __init__(self, encoding: float = 10.0, space: Literal["attributes", "features"] = "attributes") -> None:
         self.encoding = encoding

@@ -3,7 +3,7 @@
 from vgse.models.classical import Training
 from vgse.models.convex import Affine, fit_softmax
 
-PENALTIES = [0.01, 0.05, 0.25, 1.0, 4.0]
+PENALTIES = [0.01, 0.05, 0.25, 1.0]
 
 
 def seen_classifier(training: Training, penalty: float) -> Affine:

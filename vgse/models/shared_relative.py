@@ -7,7 +7,7 @@ import numpy as np
 from vgse.arrays import Array
 from vgse.models.classical import Training
 from vgse.models.likelihood import informative_attributes
-from vgse.models.rankers import fit_rankers
+from vgse.models.rankers import RankSpace, fit_rankers, rank_space
 from vgse.models.relative import Relative
 from vgse.models.ridge import solve_ridge
 
@@ -18,7 +18,7 @@ TASK_PENALTY = 3.0
 class SharedRelative(Relative):
     """Learns the rankers in the `n_shared` directions that multi-task feature learning finds most useful."""
 
-    grid: ClassVar = Relative.grid | {"n_shared": [16, 48]}
+    grid: ClassVar = Relative.grid | {"n_shared": [16, 48, 128]}
 
     def __init__(
         self, penalty: float = 3.0, n_axes: int = 24, shrinkage: float = 0.9, n_shared: int = 48, seed: int = 0
@@ -26,8 +26,8 @@ class SharedRelative(Relative):
         super().__init__(penalty, n_axes, shrinkage, seed)
         self.n_shared = n_shared
 
-    def _fit_rankers(self, training: Training) -> Array:
-        return training.once(_shared_rankers, self.n_shared, self.penalty, self.seed)
+    def _rank_space(self, training: Training) -> RankSpace:
+        return training.once(_shared_space, self.n_shared, self.penalty, self.seed)
 
 
 def shared_directions(training: Training) -> Array:
@@ -47,6 +47,7 @@ def shared_directions(training: Training) -> Array:
     return axes
 
 
-def _shared_rankers(training: Training, n_shared: int, penalty: float, seed: int) -> Array:
+def _shared_space(training: Training, n_shared: int, penalty: float, seed: int) -> RankSpace:
     axes = training.once(shared_directions)[:, :n_shared]
-    return axes @ fit_rankers(training.features @ axes, training.labels, training.classes, penalty, seed)
+    rankers = fit_rankers(training.features @ axes, training.labels, training.classes, penalty, seed)
+    return rank_space(training, axes @ rankers)
