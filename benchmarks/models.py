@@ -15,6 +15,7 @@ from sklearn.model_selection import StratifiedKFold
 
 from vgse.data.relative import RelativeData, read_relative
 from vgse.evaluation.ordering import pair_accuracy
+from vgse.models.kernel_relative import KernelRelative
 from vgse.models.relative import Relative
 from vgse.models.shared_relative import SharedRelative
 from vgse.pipeline.comparison import compare
@@ -70,7 +71,7 @@ def pubfig() -> None:
     data = read_relative(DATA / "pubfig" / "data.mat")
     train, test = np.flatnonzero(data.for_training), np.flatnonzero(~data.for_training)
     folds = list(StratifiedKFold(5, shuffle=True, random_state=0).split(train, data.labels[train]))
-    for kind in (Relative, SharedRelative):
+    for kind in (Relative, SharedRelative, KernelRelative):
         best = max(
             (kind(penalty=penalty) for penalty in kind.grid["penalty"]),
             key=lambda model: sum(_ordering(model, data, train[fit], train[check]) for fit, check in folds),

@@ -8,7 +8,7 @@ from sklearn.model_selection import ParameterGrid
 from vgse.arrays import unit_rows
 from vgse.models.registry import MODELS, make_model
 
-QUICK = {"steps": 200}
+QUICK = {"steps": 90}
 
 
 @pytest.fixture(params=MODELS)

@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 from vgse.data.relative import read_relative
 from vgse.evaluation.ordering import pair_accuracy
 from vgse.models.classical import Training
+from vgse.models.kernel_relative import KernelRelative
 from vgse.models.rankers import fit_rankers, rank_means
 from vgse.models.relative import Relative
 from vgse.models.rf_relative import RfRelative
@@ -72,6 +73,18 @@ def test_the_forest_follows_a_class_with_several_modes(plant):
     )
     assert gaussian < 0.7
     assert forest > 0.95
+
+
+def test_kernel_rankers_order_rings_by_radius():
+    rng = np.random.default_rng(0)
+    labels, angles = np.arange(400) % 4, rng.uniform(0, 2 * np.pi, 400)
+    features, radii = (1 + labels[:, None]) * np.c_[np.cos(angles), np.sin(angles)], np.arange(4.0)[:, None]
+    linear, kernel = (
+        pair_accuracy(kind(0.3).fit(features[:200], labels[:200], radii).ranks(features[200:]), radii[labels[200:]])
+        for kind in (Relative, KernelRelative)
+    )
+    assert linear < 60
+    assert kernel > 95
 
 
 def test_rankers_order_pubfig_s_faces(real_data):

@@ -29,6 +29,7 @@ MODELS = {
     "relative": "vgse.models.relative:Relative",
     "shared-relative": "vgse.models.shared_relative:SharedRelative",
     "rf-relative": "vgse.models.rf_relative:RfRelative",
+    "kernel-relative": "vgse.models.kernel_relative:KernelRelative",
     "prototype": "vgse.models.prototype:Prototype",
     "sdgzsl": "vgse.models.vsd.model:Sdgzsl",
     "vsd-gzsl": "vgse.models.vsd.model:VsdGzsl",
