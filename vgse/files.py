@@ -20,11 +20,16 @@ def cache_folder() -> Path:
 
 def fingerprint(*values: Any) -> str:
     """A short hash of JSON values."""
-    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:20]
+    return bytes_key(json.dumps(values, sort_keys=True).encode())
+
+
+def bytes_key(content: bytes) -> str:
+    """A short hash of `content`."""
+    return hashlib.sha256(content).hexdigest()[:20]
 
 
 def content_key(path: Path) -> str:
-    """A short hash of a file's bytes."""
+    """The `bytes_key` of a file, which is never held whole."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:20]
 

@@ -1,6 +1,7 @@
 """Finding pretrained models: in the cache, or on Hugging Face."""
 
 from pathlib import Path
+from typing import Any
 
 from vgse.errors import InputError
 from vgse.files import cache_folder
@@ -34,3 +35,17 @@ def model_folder(name: str, *, download: bool = True) -> Path:
         f"{name}: this model is not cached, and could not be downloaded ({cause}). Check the name, or fetch {WEIGHTS} "
         f"and the small files beside it from https://huggingface.co/{name} and put them in {by_hand}"
     )
+
+
+def load_transformer(folder: Path, **options: Any) -> Any:
+    """The Hugging Face model in `folder`, in float32, without running any code that came with it."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        return transformers.AutoModel.from_pretrained(
+            folder, use_safetensors=True, trust_remote_code=False, dtype="float32", **options
+        ).eval()
+    except (OSError, ValueError) as error:
+        raise InputError(f"{folder}: cannot load this model: {str(error).splitlines()[0]}") from error

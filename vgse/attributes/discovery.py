@@ -50,7 +50,9 @@ class Discovery:
                 centres = self._train(points, np.arange(len(points)) // patches.shape[1], centres, labels, knowledge)
         return replace(head, centres=centres)
 
-    def _train(self, points: Array, images: Array, start: Array, labels: Array | None, knowledge: Array | None) -> Array:
+    def _train(
+        self, points: Array, images: Array, start: Array, labels: Array | None, knowledge: Array | None
+    ) -> Array:
         def tensor(values: Array) -> torch.Tensor:
             return torch.tensor(values, device=self.device)
 

@@ -11,7 +11,7 @@ MAX_IMAGES = 1500
 
 
 def fit_projection(patches: Array, dimensions: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """The mean and a half-whitening projection of `patches` (images, regions, channels), blind to place in the frame."""
+    """The mean of `patches` (images, regions, channels), and a half-whitening projection that is blind to place."""
     sample = patches[np.sort(rng.permutation(len(patches))[:MAX_IMAGES])].astype(np.float32)
     mean = sample.mean(axis=(0, 1))
     sample -= mean

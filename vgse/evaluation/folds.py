@@ -1,5 +1,6 @@
 """Validation folds: seen classes that take turns at being unseen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,18 +22,27 @@ class Fold:
     check: Array
 
 
-def make_folds(labels: Array, n_folds: int, seed: int, groups: Array | None = None) -> list[Fold]:
+def make_folds(
+    labels: Array,
+    n_folds: int,
+    seed: int,
+    groups: Array | None = None,
+    eligible: Array | None = None,
+    first: Sequence[int] = (),
+) -> list[Fold]:
     """Up to `n_folds` folds with disjoint held-out classes: a fifth of the classes each, and two where that leaves two.
 
-    Within a class that stays seen, images that share a value in `groups` stay on one side.
+    Within a class that stays seen, images that share a value in `groups` stay on one side. If `eligible` is given,
+    only those classes are held out. `first` fixes the first fold's classes, as a benchmark does.
     """
     rng = np.random.default_rng(seed)
-    classes = rng.permutation(np.unique(labels))
+    classes = rng.permutation(np.unique(labels) if eligible is None else eligible)
     size = max(1, min(max(2, int(HELD_OUT_SHARE * len(classes))), len(classes) - 2))
     groups = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
     folds = []
-    for start in range(0, min(n_folds, len(classes) // size) * size, size):
-        held_out = np.sort(classes[start : start + size])
+    rest = classes[~np.isin(classes, first)]
+    turns = [rest[start : start + size] for start in range(0, len(rest) - size + 1, size)]
+    for held_out in map(np.sort, ([np.array(first), *turns] if len(first) else turns)[:n_folds]):
         checked = np.isin(labels, held_out) | held_out_images(labels, rng.random(len(labels))[groups])
         folds.append(Fold(held_out, np.flatnonzero(~checked), np.flatnonzero(checked)))
     return folds

@@ -51,6 +51,10 @@ class Curve:
         """AUSUC, in percent."""
         return float(np.trapezoid(self.seen, self.unseen) / 100)
 
+    def merit(self) -> float:
+        """T1 plus AUSUC, by which validation ranks its candidates. Neither depends on calibration."""
+        return float(self.unseen[-1]) + self.area()
+
     def harmonic_at(self, offsets: Array) -> Array:
         return harmonic_mean(self.unseen, self.seen)[np.searchsorted(self.switches, offsets)]
 

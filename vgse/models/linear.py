@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
+from sklearn.base import clone
 
 from vgse.arrays import Array, class_means, seen_mask, unit_rows
-from vgse.models.base import ZeroShotModel
+from vgse.models.base import Settings, ZeroShotModel
 from vgse.models.scorer import Cosine
 from vgse.models.whitening import Space, Whitening
 from vgse.relations.weights import kernel_ridge
@@ -36,6 +37,8 @@ class CosineModel(ZeroShotModel):
     Both take `points`, which are features projected into a `Space`.
     """
 
+    classifier_: Cosine
+
     def checkpoints(self) -> Sequence[int]:
         """The lengths of training among which validation may choose."""
         return [0]
@@ -53,11 +56,18 @@ class CosineModel(ZeroShotModel):
         return Cosine(space.mean, (space.projection @ encoder).astype(np.float32), unit_rows(directions))
 
     def fit(self, features: Array, labels: Array, classes: Array) -> Self:
+        self.classifier_ = next(self.fit_each([{}], features, labels, classes)).classifier_
+        return self
+
+    def fit_each(self, settings: list[Settings], features: Array, labels: Array, classes: Array) -> Iterator[Self]:
+        """Whitens and learns once: the grid holds only settings of the classifier."""
         space = Whitening(features, labels).space()
         points = space.project(features.astype(np.float32))
         *_, state = self.learn(points, labels, classes)
-        self.classifier_ = self.classifier(state, space, points, labels, classes)
-        return self
+        for setting in settings:
+            model = clone(self).set_params(**setting)
+            model.classifier_ = model.classifier(state, space, points, labels, classes)
+            yield model
 
     def decision_function(self, features: Array) -> Array:
         return self.classifier_.scores(features)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from vgse.arrays import Array, class_means
+from vgse.arrays import Array
 
 SHRINKAGE = 3.0
 SPARE_DIMENSIONS = 32
@@ -36,14 +36,17 @@ class Space:
 
 
 class Whitening:
-    """Whitening by the within-class covariance, shrunk toward a sphere."""
+    """Whitening by the within-class covariance, shrunk toward a sphere. It reads only `rows`, if they are given."""
 
-    def __init__(self, features: Array, labels: Array) -> None:
-        labels = np.unique(labels, return_inverse=True)[1]
-        self.means = class_means(features, labels, labels.max() + 1).astype(np.float32)
+    def __init__(self, features: Array, labels: Array, rows: Array | None = None) -> None:
+        rows = np.arange(len(features)) if rows is None else rows
+        present, local = np.unique(labels[rows], return_inverse=True)
+        self.means = np.stack(
+            [features[rows[labels[rows] == label]].mean(axis=0, dtype=np.float32) for label in present]
+        )
         self.mean = self.means.mean(axis=0)
-        rows = thinned(len(features))
-        self.deviations = features[rows].astype(np.float32) - self.means[labels[rows]]
+        some = thinned(len(rows))
+        self.deviations = features[rows[some]].astype(np.float32, copy=False) - self.means[local[some]]
         if not self.deviations.any():  # One image a class.
             self.deviations = self.means - self.mean
         self.factor = shrunk_factor(self.deviations, SHRINKAGE)

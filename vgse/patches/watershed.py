@@ -2,6 +2,7 @@
 
 import numpy as np
 from PIL import Image, ImageFilter
+from scipy.ndimage import find_objects
 from skimage.segmentation import watershed
 
 from vgse.arrays import Array
@@ -42,3 +43,12 @@ def _seeds(edges: Array, grid: int) -> Array:
         down, across = divmod(near.argmin(), len(span))
         seeds[row + span[down], column + span[across]] = number
     return seeds
+
+
+def region_boxes(mask: Array, size: tuple[int, int]) -> list[tuple[float, float, float, float]]:
+    """Each region's bounding box as (left, top, right, bottom), in a picture of `size` (width, height)."""
+    x, y = size[0] / mask.shape[1], size[1] / mask.shape[0]
+    return [
+        (across.start * x, down.start * y, min(across.stop * x, size[0]), min(down.stop * y, size[1]))
+        for down, across in find_objects(mask + 1)
+    ]

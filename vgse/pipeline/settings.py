@@ -43,7 +43,7 @@ class Cluster(Section):
     steps: int = Field(300, ge=1)
     neighbour_weight: float = Field(1, ge=0)
     entropy_weight: float = Field(5, ge=0)
-    class_weight: float = Field(1, ge=0)
+    class_weight: float = Field(0.3, ge=0)
     semantic_weight: float = Field(1, ge=0)
     max_patches: int = Field(120_000, ge=100)
     folds: int = Field(5, ge=1, le=10)
@@ -51,22 +51,25 @@ class Cluster(Section):
 
 class Embed(Section):
     relation: Literal["auto", "smo", "wavg", "ridge"] = "auto"
-    smo_floor: float = Field(-1, ge=-1, le=0)
+    smo_floor: float | None = Field(None, ge=-1, le=0)
     fusion: Literal["validated", "equal"] = "validated"
     anchors: bool = True
     embedding: Literal["profile", "joined", "knowledge"] = "profile"
+    power: float = Field(0.5, gt=0, le=1)
+    rescale: bool = True
+    prompt: str = Field("a photo of a {}.", pattern=r"\{\}")
 
 
 class Train(Section):
     model: Literal["vsd-gzsl", "sdgzsl", "prototype"] = "vsd-gzsl"
-    steps: int = Field(300, ge=1)
+    steps: int = Field(150, ge=1)
     visual_weight: float = Field(1, ge=0)
     semantic_weight: float = Field(1, ge=0)
     visual_tc_weight: float = Field(0.1, ge=0)
     semantic_tc_weight: float = Field(0.1, ge=0)
     relation_weight: float = Field(1, ge=0)
     cross_modal_weight: float = Field(1, ge=0)
-    accept: float = Field(0.9, gt=0, le=1)
+    accept: float = Field(0.95, gt=0, le=1)
 
 
 class Report(Section):

@@ -51,11 +51,11 @@ class Inputs:
 class VsdGzsl(CosineModel):
     """A conditional VAE with visual and semantic disentanglers. A weight of 0 switches its term off."""
 
-    grid: ClassVar[dict[str, list[Any]]] = {"penalty": PENALTIES}
-    max_folds: ClassVar[int | None] = 2
+    grid: ClassVar[dict[str, list[Any]]] = {"penalty": PENALTIES, "classifier_steps": [10, 3, 30]}
 
     penalty: float = 0.1
-    steps: int = 300
+    steps: int = 150
+    classifier_steps: int = 10
     visual_weight: float = 1.0
     semantic_weight: float = 1.0
     visual_tc_weight: float = 0.1
@@ -79,7 +79,7 @@ class VsdGzsl(CosineModel):
             groups = [{"params": [value for value in others if value is not encoder] + critics}]
             optimiser = torch.optim.Adam([*groups, {"params": [encoder], "lr": ENCODER_RATE}], lr=RATE, fused=True)
             for step, batch in enumerate(torch.tensor(batches, device=self.device), start=1):
-                loss, critic_loss = self._losses(networks, inputs, batch, warmth=min(1, step / 100))
+                loss, critic_loss = self._losses(networks, inputs, batch, warmth=min(1, step / 50))
                 optimiser.zero_grad()
                 loss.backward(inputs=others)
                 if critic_loss.requires_grad:
@@ -129,7 +129,8 @@ class VsdGzsl(CosineModel):
             if self.semantic_weight or self.cross_modal_weight:
                 rows.append(networks.semantic(inputs.classes, inputs.centres)[0])
                 row_labels.append(torch.arange(len(classes), device=self.device))
-            directions = fit_directions(torch.cat(rows), torch.cat(row_labels), inputs.centres @ encoder)
+            start = inputs.centres @ encoder
+            directions = fit_directions(torch.cat(rows), torch.cat(row_labels), start, self.classifier_steps)
         return encoder.cpu().numpy(), directions.cpu().numpy()
 
     def _inputs(self, points: Array, labels: Array, classes: Array) -> Inputs:

@@ -1,0 +1,3 @@
+from vgse.cli import main
+
+main()

@@ -1,0 +1,28 @@
+"""What can be found wrong before any slow work starts."""
+
+from pathlib import Path
+
+from vgse.errors import InputError
+from vgse.pipeline.contents import Contents
+from vgse.pipeline.index import check_size
+from vgse.pipeline.steps import knowledge
+from vgse.relations.sources import check_source, text_model
+
+
+def check_input(contents: Contents) -> None:
+    plan, settings, index = contents.plan, contents.settings, contents.plan.index
+    stale = {step.name for step in plan.steps() if not plan.is_current(step)}
+    wanted = {step.name for step in plan.steps(contents.until)}
+    _ = contents.device
+    if "cluster" in wanted:
+        patches = sum(row.split == "train" for row in index.rows) * settings.segment.grid**2
+        check_size(index.data, index.classes, index.seen, patches, settings.cluster.attributes)
+    if "report" in wanted & stale and settings.report.vocabulary and not Path(settings.report.vocabulary).is_file():
+        raise InputError(f"{settings.report.vocabulary}: no such vocabulary file.")
+    if "knowledge" in stale:
+        for source in settings.knowledge:
+            check_source(source)
+        if not any(map(text_model, settings.knowledge)) and (contents.backbone_is_new or "knowledge" not in wanted):
+            knowledge.read_sources(contents, anchors=[])  # Coverage comes first, when converting a backbone is slow.
+    if "extract" in wanted and contents.backbone_is_new:
+        _ = contents.backbone

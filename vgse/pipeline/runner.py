@@ -1,0 +1,176 @@
+"""Bringing a run up to date: the commands that write."""
+
+import importlib
+import logging
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vgse.errors import InputError
+from vgse.files import fingerprint, read_json, remove, write_json
+from vgse.pipeline.folder import METRICS, RECORD, Record, RunFolder
+from vgse.pipeline.index import Index, restamp, scan
+from vgse.pipeline.plan import STAGES, Plan, Step
+from vgse.pipeline.settings import Settings, resolve
+
+if TYPE_CHECKING:
+    from vgse.data.demo import Demo
+    from vgse.pipeline.contents import Contents
+
+log = logging.getLogger(__name__)
+
+DEMO_RUN = Path("artifacts/demo")
+
+
+@dataclass(frozen=True)
+class Options:
+    """What every command that writes takes. `module` is the user's own backbone."""
+
+    recipes: Sequence[str | Path] = ()
+    flags: Mapping[str, Any] = field(default_factory=dict)
+    module: Any = None
+
+    @classmethod
+    def of(cls, recipes: Sequence[str | Path], flags: Mapping[str, Any], module: Any = None, **named: Any) -> "Options":
+        """With the options in `named` that were given, as the last flags."""
+        return cls(recipes, {**flags, **{key: value for key, value in named.items() if value is not None}}, module)
+
+
+def draw_demo_into(out: Path) -> "Demo":
+    from vgse.data.demo import draw_demo
+
+    folder = RunFolder(out)
+    folder.create()
+    with folder.locked():
+        if folder.started and not (out / "demo").is_dir():
+            raise InputError(f"{out}: holds a run on other data, which the demo would replace. Choose another --out.")
+        return draw_demo(out / "demo")
+
+
+def default_out(data: Path) -> Path:
+    """`artifacts/<name>`, named after the data set rather than after its `images` folder."""
+    data = data.resolve()
+    named = data.parent if data.name.lower() in ("images", "jpegimages", "jpg", "data") else data
+    return Path("artifacts", named.name if named.is_dir() else named.stem)
+
+
+def start(
+    data: Path,
+    out: Path | None,
+    options: Options,
+    *,
+    unseen: Path | Iterable[str] | None = None,
+    unlabelled: Path | None = None,
+    reuse: Path | None = None,
+    until: str = STAGES[-1],
+) -> Plan:
+    """Index `data` and run the stages up to `until`. Settings start from the defaults, not from an earlier run's."""
+    settings, folder = (
+        resolve(Settings(), options.recipes, options.flags),
+        RunFolder((out or default_out(data)).absolute()),
+    )
+    listed = (
+        str(unseen.absolute())
+        if isinstance(unseen, Path)
+        else None
+        if unseen is None
+        else [str(name) for name in unseen]
+    )
+    index = Index(str(data.absolute()), listed, str(unlabelled.absolute()) if unlabelled else None)
+    if reuse:
+        RunFolder(reuse).check()
+    if folder.started:
+        folder.check()
+        earlier = folder.index()
+        if out is None and Path(earlier.data).resolve() != data.resolve():
+            raise InputError(f"{folder.path}: holds a run on {earlier.data}. Name a run folder with --out.")
+        index = replace(index, rows=earlier.rows)
+    index = scan(index, settings)
+    Plan(folder, settings, index).steps(until)
+    folder.create()
+    with folder.locked():
+        if folder.started:
+            earlier = folder.index()
+            index = replace(index, added=earlier.added, files=earlier.files)
+        return advance(Plan(folder, settings, index), until, options.module, reuse)
+
+
+def resume(run: Path, until: str, options: Options) -> Plan:
+    """Run a stage of an existing run, and any stale one before it. Settings start from the run's own."""
+    folder = RunFolder(run.absolute())
+    folder.check()
+    with folder.locked():
+        before, index = folder.settings(), folder.index()
+        settings = resolve(before, options.recipes, options.flags)
+        if settings.segment != before.segment:
+            index = scan(index, settings)
+        plan = Plan(folder, settings, index)
+        if all(step.name != until for step in plan.steps(until)):
+            raise InputError(f"{run}: its images have no classes, so there is nothing to {until}.")
+        return advance(plan, until, options.module)
+
+
+def open_plan(run: Path) -> Plan:
+    """A run as it is stored, for reading."""
+    folder = RunFolder(run.absolute())
+    folder.check()
+    return Plan(folder, folder.settings(), folder.index())
+
+
+def with_current_files(plan: Plan) -> Plan:
+    settings = plan.settings
+    names = [*settings.knowledge, settings.extract.backbone, settings.report.vocabulary]
+    return replace(plan, index=restamp(plan.index, names))
+
+
+def advance(plan: Plan, until: str, module: Any = None, reuse: Path | None = None) -> Plan:
+    """Build each stale step in turn. The caller holds the lock.
+
+    Nothing in the run changes until the checks, and the knowledge step, have found the input good.
+    """
+    plan = with_current_files(plan)
+    saved = False
+    if not all(map(plan.is_current, plan.steps(until))):
+        from vgse.pipeline.checks import check_input
+        from vgse.pipeline.contents import Contents
+
+        contents = Contents(plan, module, until, reuse)
+        check_input(contents)
+        for step in plan.steps(until):
+            if not plan.is_current(step):
+                if step.name != "knowledge" and not saved:
+                    saved = _save(plan)
+                _build(step, contents)
+    if not saved and (plan.settings, plan.index) != (plan.folder.settings(), plan.folder.index()):
+        _save(plan)
+    _publish_metrics(plan)
+    return plan
+
+
+def _save(plan: Plan) -> bool:
+    plan.folder.save(plan.settings, plan.index)
+    return True
+
+
+def _build(step: Step, contents: "Contents") -> None:
+    plan, began = contents.plan, time.perf_counter()
+    with plan.folder.replacing(step.name) as folder:
+        gives, summary = importlib.import_module(f"vgse.pipeline.steps.{step.name}").build(contents, folder)
+        inputs, needs = plan.inputs(step), plan.needs(step)
+        files = sorted(file.name for file in folder.iterdir())
+        write_json(
+            folder / RECORD, asdict(Record(inputs, needs, {"all": fingerprint(inputs, needs)} | gives, summary, files))
+        )
+    _publish_metrics(plan)
+    log.info("%-10s %.1f s", step.name, time.perf_counter() - began)
+
+
+def _publish_metrics(plan: Plan) -> None:
+    """Keep `metrics.json` at the top of the run just while it describes the model that the run holds."""
+    target = plan.folder.path / METRICS
+    if not plan.finished("evaluate"):
+        remove(target)
+    elif not target.exists() or read_json(target) != read_json(plan.folder.path / "evaluate" / METRICS):
+        write_json(target, read_json(plan.folder.path / "evaluate" / METRICS))

@@ -1,0 +1,87 @@
+"""Look up every class in every knowledge source."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from vgse.errors import InputError
+from vgse.files import bytes_key, fingerprint
+from vgse.pipeline import storage
+from vgse.pipeline.contents import Built, Contents
+from vgse.pipeline.index import LEAST_SEEN_CLASSES
+from vgse.relations.anchors import anchor_hints, imagenet_classes
+from vgse.relations.knowledge import Knowledge
+from vgse.relations.sources import Classes, Reading, read_source, text_model, text_vectors
+from vgse.relations.text import is_image_text
+
+log = logging.getLogger(__name__)
+
+
+def build(contents: Contents, folder: Path) -> Built:
+    settings, backbone, seen = contents.settings, contents.backbone, contents.seen
+    anchors = [synonyms[0] for synonyms in backbone.info.class_names] if settings.embed.anchors else []
+    readings = read_sources(contents, anchors)
+    from_text = contents.plan.backbone.is_image_text
+    hints = []
+    if from_text:
+        hints = [text_vectors(settings.extract.backbone, _classes(contents), settings.embed.prompt, contents.device)]
+    elif any(reading.anchors is not None for reading in readings):
+        hints = [anchor_hints(reading.vectors, reading.anchors, backbone.classifier) for reading in readings]
+    knowledge = Knowledge([reading.vectors for reading in readings], hints, np.array(from_text))
+    storage.save(folder / "knowledge", knowledge)
+
+    names = np.array(contents.names)
+    if uncovered := names[seen & ~knowledge.covered.any(axis=1)].tolist():
+        log.warning(
+            "No knowledge source covers these seen classes, so no class is built from them: %s.", _some(uncovered)
+        )
+    if overlap := imagenet_classes(names[~seen].tolist(), backbone.info.class_names):
+        log.warning("The backbone was trained on these unseen classes, as part of ImageNet: %s.", _some(overlap))
+    encoders = [model for source in settings.knowledge if (model := text_model(source))]
+    summary = {
+        "sources": [source if text_model(source) else Path(source).name for source in settings.knowledge],
+        "uncovered": uncovered,
+        "imagenet_overlap": overlap,
+        "web_pretrained": not backbone.info.imagenet_only or any(map(is_image_text, encoders)),
+    }
+    own = knowledge.subset(seen).vectors
+    vectors = fingerprint([bytes_key(table.tobytes()) for table in own])
+    origin = [contents.plan.content(source) for source in settings.knowledge] if hints else None
+    return {
+        "seen_vectors": vectors,
+        "seen_hints": fingerprint(origin, names[seen].tolist(), settings.embed.prompt),
+    }, summary
+
+
+def read_sources(contents: Contents, anchors: Sequence[str]) -> list[Reading]:
+    """Each source's reading, once it is sure that between them they cover what they must."""
+    settings, classes = contents.settings, _classes(contents)
+    readings = [
+        read_source(name, classes, anchors, settings.embed.prompt, contents.device) for name in settings.knowledge
+    ]
+    covered, names = np.any([reading.vectors.any(axis=1) for reading in readings], axis=0), np.array(contents.names)
+    sources = ", ".join(settings.knowledge)
+    if classes.descriptions and not any(reading.reads_descriptions for reading in readings):
+        raise InputError(f"{sources}: cannot read a description. That takes `text` or a table of descriptions.")
+    has_examples = np.isin(names, [addition.name for addition in contents.added if addition.examples])
+    if missing := names[~contents.seen & ~covered & ~has_examples].tolist():
+        raise InputError(
+            f"{sources}: nothing is known of the unseen class {_some(missing)}. Add it there, or add a source such as "
+            "--knowledge text."
+        )
+    if (count := (covered & contents.seen).sum()) < min(LEAST_SEEN_CLASSES, contents.seen.sum()):
+        raise InputError(
+            f"{sources}: covers only {count} of the seen classes; at least {LEAST_SEEN_CLASSES} are needed."
+        )
+    return readings
+
+
+def _classes(contents: Contents) -> Classes:
+    described = {addition.name: addition.description for addition in contents.added if addition.description}
+    return Classes(contents.names, contents.seen.tolist(), described)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(f"'{name}'" for name in names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")

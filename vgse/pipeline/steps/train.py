@@ -1,0 +1,56 @@
+"""Build the classifier over all classes, from what validation chose and learned."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from vgse.arrays import class_means, unit_rows
+from vgse.evaluation.calibration import Calibration
+from vgse.models.scorer import Cosine, Gate
+from vgse.models.transduction import self_train
+from vgse.pipeline import storage
+from vgse.pipeline.contents import Built, Contents
+from vgse.pipeline.results import trust
+from vgse.pipeline.scoring import combine, hint_scores, make_model, unit_means
+from vgse.pipeline.steps.relations import Relations
+from vgse.pipeline.steps.validation import Learned
+
+
+def build(contents: Contents, folder: Path) -> Built:
+    chosen, learned = contents.require("validation"), contents.load("validation/learned", Learned)
+    features, space = (
+        contents.image_features(contents.training.keys),
+        contents.load("relations/relations", Relations).space,
+    )
+    labels = np.flatnonzero(contents.seen)[contents.training.labels]
+    model = make_model(contents).set_params(**chosen["settings"])
+    cosine = model.classifier(learned.state, space, space.project(features), labels, contents.classes.embeddings)
+    cosine, gate = _with_examples(contents, cosine, learned.gate)
+
+    calibrations = [Calibration(**values) for values in chosen["calibrations"]]
+    sources, seen = (
+        contents.require("relations")["relation"]["sources"],
+        contents.seen + trust(contents.classes.examples),
+    )
+    hints = hint_scores(contents.knowledge, sources, features, np.arange(len(features)))
+    scorer = combine(cosine, hints, calibrations[0], seen)
+    if len(pool := contents.images("unlabelled")):
+        pooled, _ = self_train(scorer, features, labels, contents.image_features(pool["key"].tolist()))
+        scorer = combine(cosine, [*hints, pooled], calibrations[1], seen)
+    storage.save(folder / "scorer", scorer)
+    storage.save(folder / "gate", gate)
+    return {}, {"model": contents.settings.train.model}
+
+
+def _with_examples(contents: Contents, cosine: Cosine, gate: Gate) -> tuple[Cosine, Gate]:
+    """Turn each class that has example pictures toward them, and let the gate know it."""
+    examples = contents.images("example")
+    if examples.empty:
+        return cosine, gate
+    features, labels = contents.image_features(examples["key"].tolist()), examples["label"].to_numpy()
+    means = unit_rows(class_means((features - cosine.mean) @ cosine.projection, labels, len(contents.names)))
+    directions = unit_rows(cosine.directions + contents.classes.examples[:, None].astype(np.float32) * means)
+    return replace(cosine, directions=directions), replace(
+        gate, means=np.vstack([gate.means, unit_means(features, labels)])
+    )

@@ -1,0 +1,61 @@
+"""All that is known about the classes before any image is seen."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from vgse.arrays import Array, unit_rows
+
+LEAST_WEIGHT = 1e-6
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """For each source, `vectors` as (classes, dimensions), with zero rows for the classes that it does not cover.
+
+    `hints` has a direction for each class in the backbone's last layer: from the ImageNet anchors, one table for each
+    source, or one table from the backbone's own text tower. It is empty when there are neither.
+    """
+
+    vectors: list[Array]
+    hints: list[Array]
+    hints_from_text: Array
+
+    def subset(self, classes: Array) -> "Knowledge":
+        vectors, hints = ([table[classes] for table in tables] for tables in (self.vectors, self.hints))
+        return Knowledge(vectors, hints, self.hints_from_text)
+
+    @property
+    def covered(self) -> Array:
+        """As (classes, sources)."""
+        return np.column_stack([table.any(axis=1) for table in self.vectors])
+
+    def joined(self, weights: Sequence[float] | Array | None = None, around: Array | None = None) -> Array:
+        """The sources side by side as unit rows, so that a dot product is the weighted mean of their cosines.
+
+        With the class mask `around`, each source is first centred on those classes.
+        """
+        parts = []
+        for table, weight in zip(self.vectors, np.ones(len(self.vectors)) if weights is None else weights, strict=True):
+            covered = table.any(axis=1)
+            if around is not None and (covered & around).any():
+                table = unit_rows(table - table[covered & around].mean(axis=0)) * covered[:, None]
+            parts.append(np.float32(weight**0.5) * table)
+        return unit_rows(np.hstack(parts))
+
+    def by_coverage(self, weights: Sequence[float], targets: Array) -> Iterator[tuple[Array, Array]]:
+        """The `targets` in groups that the same sources cover, each with `weights` shared out among those sources.
+
+        So a source that validation gave no weight still speaks for the classes that no other source covers.
+        """
+        covered = self.covered
+        for pattern in np.unique(covered[targets & covered.any(axis=1)], axis=0):
+            chosen = pattern * np.asarray(weights)
+            yield targets & (covered == pattern).all(axis=1), chosen if chosen.any() else pattern.astype(float)
+
+    def hint(self, weights: Sequence[float]) -> Array | None:
+        """One unit direction for each class, or a zero row where it has none."""
+        if len(self.hints) < 2:
+            return self.hints[0] if self.hints else None
+        return unit_rows(np.tensordot(np.maximum(weights, LEAST_WEIGHT, dtype=np.float32), self.hints, axes=1))
