@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import vgse
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
@@ -15,3 +17,17 @@ def real_data():
     if not folder.is_dir():
         pytest.skip(f"no real data at {folder}; set VGSE_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache(tmp_path_factory):
+    """An empty cache, so that the backbone's conversion is tested too. VGSE_TEST_CACHE names one to keep instead."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VGSE_CACHE", os.environ.get("VGSE_TEST_CACHE") or str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def demo_run(tmp_path_factory, cache):
+    """The finished demo. Tests must not change it."""
+    return vgse.demo(tmp_path_factory.mktemp("runs") / "demo", set={"report.names": False}, progress=False)

@@ -1,13 +1,17 @@
+import itertools
 import json
 import sys
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from scipy.io import savemat
 
+import vgse
 from vgse.errors import InputError
 from vgse.models.eszsl import Eszsl
+from vgse.models.sje import Sje
 from vgse.patches.phog import phog, phog_features
 from vgse.pipeline.comparison import compare
 
@@ -82,8 +86,8 @@ def test_a_user_s_models_plug_in_and_a_failure_keeps_the_other_rows(xlsa, monkey
 
 
 def test_repeats_give_the_mean_and_spread_of_single_runs(xlsa):
-    singles = [compare(xlsa, models=["sje"], seed=seed).harmonic[0] for seed in (3, 4, 5)]
-    row = compare(xlsa, models=["sje"], seed=3, seeds=3).iloc[0]
+    singles = [compare(xlsa, models=[Sje(steps=20)], seed=seed).harmonic[0] for seed in (3, 4, 5)]
+    row = compare(xlsa, models=[Sje(steps=20)], seed=3, seeds=3).iloc[0]
     assert (row.harmonic, row.harmonic_std, row.repeats) == pytest.approx(
         (np.mean(singles), np.std(singles, ddof=1), 3)
     )
@@ -137,6 +141,47 @@ def test_features_of_another_data_set_are_refused(xlsa, labels, message):
     savemat(xlsa / "res101.mat", {"features": np.ones((3, len(labels))), "labels": labels})
     with pytest.raises(InputError, match=rf"res101\.mat.*{message}"):
         compare(xlsa, models="eszsl")
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    """A run on noisy colour swatches, whose knowledge is each class's colour."""
+    folder, rng = tmp_path_factory.mktemp("swatches"), np.random.default_rng(0)
+    colours = {f"c{r}_{g}_{b}": (r, g, b) for r, g, b in itertools.product([60, 130, 200], [60, 200], [60, 200])}
+    for (name, colour), number in itertools.product(colours.items(), range(8)):
+        (folder / "images" / name).mkdir(parents=True, exist_ok=True)
+        blots = Image.fromarray((colour + rng.integers(-50, 50, (8, 8, 3))).astype(np.uint8))
+        blots.resize((64, 64)).save(folder / "images" / name / f"{number}.png")
+    (folder / "colours.csv").write_text(
+        "class,r,g,b\n" + "".join(f"{n},{r},{g},{b}\n" for n, (r, g, b) in colours.items())
+    )
+    torch.manual_seed(0)
+    vgse.run(
+        folder / "images",
+        folder / "run",
+        unseen=["c130_60_200", "c130_200_60", "c60_200_200"],
+        knowledge=folder / "colours.csv",
+        backbone=torch.nn.Sequential(torch.nn.AvgPool2d(16), torch.nn.Conv2d(3, 16, 1), torch.nn.ReLU()),
+        set={"cluster.attributes": 12, "cluster.steps": 20},
+        until="embed",
+        progress=False,
+    )
+    return folder / "run"
+
+
+def test_a_run_sets_discovered_embeddings_beside_its_knowledge(run):
+    table = compare(run, models="eszsl", embeddings=["discovered", "knowledge"])
+    assert table.embedding.tolist() == ["discovered", "knowledge"]
+    assert table.zsl_top1.min() > 60
+    assert table.validation_harmonic[0] != table.validation_harmonic[1]
+
+
+def test_phog_replaces_a_run_s_features(run):
+    assert compare(run, "phog", "eszsl").zsl_top1[0] < 60  # Edges say nothing of colour.
+    with pytest.raises(InputError, match="only be 'phog'"):
+        compare(run, "bow.mat", "eszsl")
+    with pytest.raises(InputError, match="own class split"):
+        compare(run, "phog", "eszsl", class_splits=2)
 
 
 def test_phog_puts_an_edge_in_its_orientation_and_cells():

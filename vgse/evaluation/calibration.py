@@ -62,7 +62,7 @@ def calibrate(folds: Sequence[Evidence]) -> Calibration:
             by_class = np.einsum("knc,nc->kc", fold.scores, errors)
             gradient[:-1] += np.concatenate([by_class @ fold.seen, by_class @ ~fold.seen]) / spreads
             gradient[-1] -= errors.sum(axis=0) @ fold.seen
-        return loss, gradient
+        return float(loss), gradient
 
     bounds = ([(0.05, None)] + [(0.0, None)] * (kinds - 1)) * 2 + [(None, None)]
     found = minimize(objective, np.ones(2 * kinds + 1), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5).x

@@ -10,6 +10,7 @@ from vgse.models.classical import ClassicalModel, Training
 from vgse.models.rankers import RankSpace, fit_rankers, rank_space
 
 PRIOR_IMAGES_PER_DIMENSION = 4
+DEGREES_OF_FREEDOM = 4
 
 
 class Relative(ClassicalModel):
@@ -17,6 +18,9 @@ class Relative(ClassicalModel):
 
     An unseen class has the seen classes' mean covariance. Rank scores are strongly correlated, so classes are modelled
     on their `n_axes` principal axes, and the share `shrinkage` of each covariance is made spherical.
+
+    Scores have Student's tails. Among unseen classes that changes no answer, but a Gaussian's log-density falls so
+    fast that an offset between seen and unseen classes does not carry over from validation.
     """
 
     grid: ClassVar = {"penalty": [0.3, 3.0], "n_axes": [12, 24, 48], "shrinkage": [0.3, 0.9]}
@@ -58,7 +62,8 @@ class Relative(ClassicalModel):
         log_densities = []
         for mean, whitener in zip(self.means_, self.whiteners_, strict=True):
             white = (points - mean) @ whitener
-            log_densities.append(np.log(whitener.diagonal()).sum() - np.einsum("ij,ij->i", white, white) / 2)
+            falloff = np.log1p(np.einsum("ij,ij->i", white, white) / DEGREES_OF_FREEDOM)
+            log_densities.append(np.log(whitener.diagonal()).sum() - (DEGREES_OF_FREEDOM + len(mean)) / 2 * falloff)
         return np.column_stack(log_densities)
 
 

@@ -12,7 +12,6 @@ from vgse.models.relative import Relative
 from vgse.models.ridge import solve_ridge
 
 ROUNDS = 5
-TASK_PENALTY = 3.0
 
 
 class SharedRelative(Relative):
@@ -30,7 +29,7 @@ class SharedRelative(Relative):
         return training.once(_shared_space, self.n_shared, self.penalty, self.seed)
 
 
-def shared_directions(training: Training) -> Array:
+def shared_directions(training: Training, penalty: float) -> Array:
     """The eigenvectors of D, leading one first (Argyriou, Evgeniou and Pontil 2008).
 
     Least squares for every class and attribute, each penalised by w' D^-1 w, alternates with D = (W W')^(1/2).
@@ -41,13 +40,13 @@ def shared_directions(training: Training) -> Array:
     gram, cross = features.T @ features, features.T @ (tasks / np.maximum(tasks.std(axis=0), 1e-6))
     root = np.eye(len(gram), dtype=np.float32)  # D = root root'
     for _ in range(ROUNDS):
-        weights = root @ solve_ridge(root.T @ gram @ root, root.T @ cross, TASK_PENALTY)
+        weights = root @ solve_ridge(root.T @ gram @ root, root.T @ cross, penalty)
         axes, strengths, _ = np.linalg.svd(weights, full_matrices=False)
         root = axes * np.sqrt(len(gram) * strengths / (strengths.sum() + 1e-12))
     return axes
 
 
 def _shared_space(training: Training, n_shared: int, penalty: float, seed: int) -> RankSpace:
-    axes = training.once(shared_directions)[:, :n_shared]
+    axes = training.once(shared_directions, penalty)[:, :n_shared]
     rankers = fit_rankers(training.features @ axes, training.labels, training.classes, penalty, seed)
     return rank_space(training, axes @ rankers)

@@ -18,70 +18,70 @@ class Section(BaseModel):
 
 
 class Segment(Section):
-    grid: int = Field(3, ge=1, le=8)
-    compactness: float = Field(1.3, ge=0)
-    test_fraction: float = Field(0.2, ge=0, lt=1)
-    split_seed: int = Field(0, ge=0)
+    grid: int = Field(default=3, ge=1, le=8)
+    compactness: float = Field(default=1.3, ge=0)
+    test_fraction: float = Field(default=0.2, ge=0, lt=1)
+    split_seed: int = Field(default=0, ge=0)
     splits: str = ""
 
 
 class Extract(Section):
-    backbone: str = Field("resnet50.tv_in1k", min_length=1)
+    backbone: str = Field(default="resnet50.tv_in1k", min_length=1)
     architecture: str = "resnet50"
     layer: str = ""
-    size: int = Field(0, ge=0, le=1024)
+    size: int = Field(default=0, ge=0, le=1024)
     mode: Literal["pool", "crops"] = "pool"
     precision: Literal["fast", "float32"] = "fast"
     ray: str = ""
 
 
 class Cluster(Section):
-    attributes: int = Field(150, ge=2, le=4096)
+    attributes: int = Field(default=150, ge=2, le=4096)
     method: Literal["head", "kmeans"] = "head"
-    dimensions: int = Field(128, ge=2)
-    neighbours: int = Field(20, ge=1, le=500)
-    steps: int = Field(300, ge=1)
-    neighbour_weight: float = Field(1, ge=0)
-    entropy_weight: float = Field(5, ge=0)
-    class_weight: float = Field(0.3, ge=0)
-    semantic_weight: float = Field(1, ge=0)
-    max_patches: int = Field(120_000, ge=100)
-    folds: int = Field(5, ge=1, le=10)
+    dimensions: int = Field(default=128, ge=2)
+    neighbours: int = Field(default=20, ge=1, le=500)
+    steps: int = Field(default=300, ge=1)
+    neighbour_weight: float = Field(default=1, ge=0)
+    entropy_weight: float = Field(default=5, ge=0)
+    class_weight: float = Field(default=0.3, ge=0)
+    semantic_weight: float = Field(default=1, ge=0)
+    max_patches: int = Field(default=120_000, ge=100)
+    folds: int = Field(default=5, ge=1, le=10)
 
 
 class Embed(Section):
     relation: Literal["auto", "smo", "wavg", "ridge"] = "auto"
-    smo_floor: float | None = Field(None, ge=-1, le=0)
+    smo_floor: float | None = Field(default=None, ge=-1, le=0)
     fusion: Literal["validated", "equal"] = "validated"
     anchors: bool = True
     embedding: Literal["profile", "joined", "knowledge"] = "profile"
-    power: float = Field(0.5, gt=0, le=1)
+    power: float = Field(default=0.5, gt=0, le=1)
     rescale: bool = True
-    prompt: str = Field("a photo of a {}.", pattern=r"\{\}")
+    prompt: str = Field(default="a photo of a {}.", pattern=r"\{\}")
 
 
 class Train(Section):
     model: Literal["vsd-gzsl", "sdgzsl", "prototype"] = "vsd-gzsl"
-    steps: int = Field(150, ge=1)
-    visual_weight: float = Field(1, ge=0)
-    semantic_weight: float = Field(1, ge=0)
-    visual_tc_weight: float = Field(0.1, ge=0)
-    semantic_tc_weight: float = Field(0.1, ge=0)
-    relation_weight: float = Field(1, ge=0)
-    cross_modal_weight: float = Field(1, ge=0)
-    accept: float = Field(0.95, gt=0, le=1)
+    steps: int = Field(default=150, ge=1)
+    visual_weight: float = Field(default=1, ge=0)
+    semantic_weight: float = Field(default=1, ge=0)
+    visual_tc_weight: float = Field(default=0.1, ge=0)
+    semantic_tc_weight: float = Field(default=0.1, ge=0)
+    relation_weight: float = Field(default=1, ge=0)
+    cross_modal_weight: float = Field(default=1, ge=0)
+    accept: float = Field(default=0.95, gt=0, le=1)
 
 
 class Report(Section):
     names: bool = True
     vocabulary: str = ""
-    points: int = Field(4000, ge=100, le=50_000)
+    points: int = Field(default=4000, ge=100, le=50_000)
 
 
 class Settings(Section):
-    seed: int = Field(0, ge=0, lt=2**30)
-    device: str = Field("auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
-    knowledge: list[str] = Field(["text"], min_length=1)
+    seed: int = Field(default=0, ge=0, lt=2**30)
+    device: str = Field(default="auto", pattern=r"^(auto|cpu|cuda(:\d+)?)$")
+    knowledge: list[str] = Field(default=["text"], min_length=1)
     segment: Segment = Segment()
     extract: Extract = Extract()
     cluster: Cluster = Cluster()

@@ -38,9 +38,9 @@ class Knowledge:
         """
         parts = []
         for table, weight in zip(self.vectors, np.ones(len(self.vectors)) if weights is None else weights, strict=True):
-            covered = table.any(axis=1)
-            if around is not None and (covered & around).any():
-                table = unit_rows(table - table[covered & around].mean(axis=0)) * covered[:, None]
+            covered = table.any(axis=1, keepdims=True)
+            if around is not None and (chosen := covered.ravel() & around).any():
+                table = unit_rows(table - table[chosen].mean(axis=0)) * covered
             parts.append(np.float32(weight**0.5) * table)
         return unit_rows(np.hstack(parts))
 

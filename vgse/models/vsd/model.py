@@ -76,7 +76,7 @@ class VsdGzsl(CosineModel):
             critics = [*networks.visual_critic.parameters(), *networks.semantic_critic.parameters()]
             others = [value for value in networks.parameters() if all(value is not critic for critic in critics)]
             encoder = networks.visual.consistent
-            groups = [{"params": [value for value in others if value is not encoder] + critics}]
+            groups: list[dict[str, Any]] = [{"params": [value for value in others if value is not encoder] + critics}]
             optimiser = torch.optim.Adam([*groups, {"params": [encoder], "lr": ENCODER_RATE}], lr=RATE, fused=True)
             for step, batch in enumerate(torch.tensor(batches, device=self.device), start=1):
                 loss, critic_loss = self._losses(networks, inputs, batch, warmth=min(1, step / 50))

@@ -36,7 +36,8 @@ def fill_shards(contents: Contents, files: Sequence[Indexed], with_features: boo
     results = track(
         _results(contents, missing, with_features), "Extracting" if with_features else "Segmenting", len(missing)
     )
-    keyed, errors = zip((file.key for file in missing), results, strict=True), {}
+    keyed = zip((file.key for file in missing), results, strict=True)
+    errors: dict[str, str] = {}
     while batch := dict(islice(keyed, SHARD_SIZE)):
         errors |= {key: str(result) for key, result in batch.items() if isinstance(result, InputError)}
         for store, columns in zip(stores, [("mask", "signature"), ("image", "regions")], strict=False):

@@ -33,7 +33,9 @@ class Measured:
         """Every class's profile, raised to `options.power`."""
         hinted = None
         if hint is not None and weight:
-            hinted = weight * unit_rows((hint - hint[seen].mean(axis=0)) @ self.hint_map) * hint.any(axis=1)[:, None]
+            hinted = (
+                weight * unit_rows((hint - hint[seen].mean(axis=0)) @ self.hint_map) * hint.any(axis=1, keepdims=True)
+            )
         return predict_profiles(self.profiles**options.power, mix, seen, hinted, options.rescale)
 
 

@@ -9,7 +9,7 @@ from vgse.arrays import Array
 from vgse.evaluation.calibration import Calibration, Evidence, calibrate
 from vgse.evaluation.metrics import mean_metrics, zero_shot_metrics
 from vgse.models.linear import CosineModel, State
-from vgse.models.scorer import Cosine, Gate, Scorer
+from vgse.models.scorer import Cosine, Gate, Linear, Scorer
 from vgse.models.transduction import self_train
 from vgse.pipeline import storage
 from vgse.pipeline.contents import Built, Contents
@@ -36,9 +36,7 @@ def build(contents: Contents, folder: Path) -> Built:
     knowledge, sources = contents.knowledge.subset(contents.seen), contents.require("relations")["relation"]["sources"]
     hints = [hint_scores(knowledge, sources, features, trial.fit) for trial in trials]
     evidence = [
-        Evidence(
-            np.stack([kind.scores(features[trial.check]) for kind in (cosine, *hint)]), trial.check_labels, trial.seen
-        )
+        Evidence(_scores(cosine, hint, features[trial.check]), trial.check_labels, trial.seen)
         for trial, cosine, hint in zip(trials, cosines, hints, strict=True)
     ]
     calibrations = [calibrate(evidence)]
@@ -88,6 +86,10 @@ def _choose(
     for name, values in grid.items():
         best = max((best | {name: value} for value in values), key=lambda choice: attempt(choice)[0])
     return best["checkpoint"], {name: best[name] for name in model.grid}, attempt(best)[1]
+
+
+def _scores(cosine: Cosine, hints: list[Linear], features: Array) -> Array:
+    return np.stack([cosine.scores(features), *(hint.scores(features) for hint in hints)])
 
 
 def _self_trained_scores(scorer: Scorer, trial: Trial, features: Array, pool_size: int) -> Array:
