@@ -1,6 +1,5 @@
 """From pictures to regions and features, with every core decoding beside the network."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -17,6 +16,7 @@ from vgse.data.copies import signature
 from vgse.data.images import ImageSource, open_image
 from vgse.errors import InputError
 from vgse.files import content_key
+from vgse.parallel import core_count
 from vgse.patches.runtime import Backbone
 from vgse.patches.watershed import region_boxes, segment
 
@@ -115,7 +115,7 @@ def _described(results: list[Result], backbone: Backbone) -> list[Result]:
 def extract(sources: Sequence[ImageSource | Indexed], cutter: Cutter, backbone: Backbone | None) -> Iterator[Result]:
     """A result for each source, in order. Without a backbone, pictures are only segmented."""
     on_main = backbone if backbone and not backbone.in_workers else None
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = core_count()
     size = max(1, min((64 if on_main else 8) // (cutter.grid**2 if cutter.crops else 1), len(sources) // cores))
     batches = (sources[start : start + size] for start in range(0, len(sources), size))
     work = partial(process, cutter=cutter, backbone=None if on_main else backbone)

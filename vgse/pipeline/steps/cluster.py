@@ -8,10 +8,11 @@ from vgse.arrays import Array
 from vgse.attributes.discovery import Discovery
 from vgse.attributes.head import Head
 from vgse.evaluation.folds import Fold, make_folds
+from vgse.parallel import side_by_side
 from vgse.pipeline import storage
 from vgse.pipeline.contents import Built, Contents
 from vgse.pipeline.index import check_size
-from vgse.progress import track
+from vgse.training import seeded
 
 
 def build(contents: Contents, folder: Path) -> Built:
@@ -19,9 +20,10 @@ def build(contents: Contents, folder: Path) -> Built:
     everything, folds = np.arange(len(contents.training.keys)), _folds(contents)
     parts = [everything, *(fold.fit for fold in folds)]
     check_size(contents.plan.index.data, [], [], min(map(len, parts)) * regions, options.attributes)
-    head, *fold_heads = (
-        fit_head(contents, rows, turn) for turn, rows in enumerate(track(parts, "Clustering", len(parts)))
-    )
+    with seeded(contents.settings.seed):
+        head, *fold_heads = side_by_side(
+            lambda turn: fit_head(contents, parts[turn], turn), range(len(parts)), "Clustering"
+        )
     storage.save(folder / "head", head)
     storage.save(folder / "folds", folds)
     storage.save(folder / "fold_heads", fold_heads)

@@ -9,11 +9,11 @@ import numpy as np
 from vgse.arrays import Array, class_means, unit_rows
 from vgse.attributes.head import Head
 from vgse.models.whitening import Space, Whitening, thinned
+from vgse.parallel import side_by_side
 from vgse.pipeline import storage
 from vgse.pipeline.contents import Built, Contents
 from vgse.pipeline.settings import Embed
 from vgse.pipeline.trials import Trial, make_trial
-from vgse.progress import track
 from vgse.relations.anchors import profile_map
 from vgse.relations.embeddings import Relation, class_embeddings, predict_profiles
 from vgse.relations.knowledge import LEAST_WEIGHT, Knowledge
@@ -55,10 +55,13 @@ def build(contents: Contents, folder: Path) -> Built:
     heads = [contents.head, *contents.load("cluster/fold_heads", list[Head])]
     chunks = [[head.profile(chunk) for head in heads] for chunk in contents.patch_chunks(training.keys)]
     parts = [np.arange(len(features)), *(fold.fit for fold in folds)]
-    spaces, measured = [], []
-    for rows, profiles in zip(track(parts, "Relating", len(parts)), zip(*chunks, strict=True), strict=True):
-        spaces.append(Whitening(features, training.labels, rows).space())
-        measured.append(_measure(features, training.labels, np.concatenate(profiles), rows, knowledge, options))
+
+    def study(turn: int) -> tuple[Space, Measured]:
+        profiles, rows = np.concatenate([chunk[turn] for chunk in chunks]), parts[turn]
+        space = Whitening(features, training.labels, rows).space()
+        return space, _measure(features, training.labels, profiles, rows, knowledge, options)
+
+    spaces, measured = zip(*side_by_side(study, range(len(parts)), "Relating"), strict=True)
     trials = [make_trial(fold, space, features, training.labels) for fold, space in zip(folds, spaces[1:], strict=True)]
 
     relation = _choose_relation(trials, features, knowledge, options)
@@ -78,7 +81,7 @@ def build(contents: Contents, folder: Path) -> Built:
         weight = max(HINT_WEIGHTS, key=lambda weight: sum(map(_profile_merit, trials, guesses, profiles_at(weight))))
     vectors = knowledge.joined(np.maximum(relation.sources, LEAST_WEIGHT))
     embeddings = [class_embeddings(options.embedding, profiles, vectors) for profiles in profiles_at(weight)]
-    storage.save(folder / "relations", Relations(spaces[0], measured[0], spaces[1:], embeddings))
+    storage.save(folder / "relations", Relations(spaces[0], measured[0], list(spaces[1:]), embeddings))
     return {}, {"relation": asdict(relation), "hint_weight": weight}
 
 

@@ -1,0 +1,33 @@
+"""Using several cores for jobs that are each too small to share out."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from vgse.progress import track
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MOST_JOBS = 3  # Each holds its own copy of its training data.
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def side_by_side(job: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
+    """`job` on each item, on one core each.
+
+    That is faster than splitting each small product among threads, far faster on a busy machine, where such threads
+    wait on one another, and it gives the same result on any number of cores.
+    """
+    from threadpoolctl import threadpool_limits
+
+    pool = ThreadPoolExecutor(min(core_count(), MOST_JOBS), initializer=threadpool_limits, initargs=(1, "openmp"))
+    with threadpool_limits(1):
+        try:
+            return list(track(pool.map(job, items), label, len(items)))
+        finally:
+            pool.shutdown(cancel_futures=True)
