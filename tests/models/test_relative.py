@@ -41,18 +41,22 @@ def test_orderings_separate_classes_that_yes_or_no_cannot(plant):
     assert (predicted == data.test_labels).mean() > 0.95
 
 
-def test_shared_features_shed_directions_that_no_task_uses(plant):
+def test_shared_features_shed_directions_that_only_one_attribute_uses(plant):
+    # Two causes lie behind every attribute, but the table is noisy, and each class has quirks that can fit that noise.
     rng = np.random.default_rng(0)
-    causes = rng.normal(size=(30, 2))
-    strengths = causes @ rng.normal(size=(2, 20)) + 0.7 * rng.normal(size=(30, 20))
-    data = plant(np.c_[causes, np.zeros((30, 60))], np.arange(30), per_class=4, noise=0.6)
-    plain, shared = (
+    causes = rng.normal(size=(40, 2))
+    truth = causes @ rng.normal(size=(2, 60))
+    table = truth + 1.5 * rng.normal(size=truth.shape)
+    data = plant(np.c_[causes, 0.4 * rng.normal(size=(40, 14))], np.arange(20), per_class=10, noise=0.1)
+    unseen = np.flatnonzero(data.test_labels >= 20)[::10]
+    *plain, shared = (
         pair_accuracy(
-            model.fit(data.features, data.labels, strengths).ranks(data.test_features), strengths[data.test_labels]
+            model.fit(data.features, data.labels, table).ranks(data.test_features[unseen]),
+            truth[data.test_labels[unseen]],
         )
-        for model in (Relative(penalty=0.3), SharedRelative(penalty=0.3, n_shared=2))
+        for model in (Relative(0.3), Relative(3), SharedRelative(3, n_shared=2))
     )
-    assert shared > plain + 1
+    assert shared > max(plain) + 5
 
 
 def test_the_forest_follows_a_class_with_several_modes(plant):

@@ -30,9 +30,10 @@ class SharedRelative(Relative):
 
 
 def shared_directions(training: Training, penalty: float) -> Array:
-    """The eigenvectors of D, leading one first (Argyriou, Evgeniou and Pontil 2008).
+    """An orthonormal basis from multi-task feature learning (Argyriou, Evgeniou and Pontil 2008), best axis first.
 
     Least squares for every class and attribute, each penalised by w' D^-1 w, alternates with D = (W W')^(1/2).
+    Axes are ordered by how much of the tasks they predict: D's own order would favour features that barely vary.
     """
     attributes = informative_attributes(training.classes, training.seen)[training.labels]
     tasks = np.hstack([training.one_hot, attributes])
@@ -43,7 +44,8 @@ def shared_directions(training: Training, penalty: float) -> Array:
         weights = root @ solve_ridge(root.T @ gram @ root, root.T @ cross, penalty)
         axes, strengths, _ = np.linalg.svd(weights, full_matrices=False)
         root = axes * np.sqrt(len(gram) * strengths / (strengths.sum() + 1e-12))
-    return axes
+    mixes = np.linalg.eigh(weights.T @ gram @ weights)[1][:, ::-1]
+    return np.linalg.qr(weights @ mixes)[0]
 
 
 def _shared_space(training: Training, n_shared: int, penalty: float, seed: int) -> RankSpace:
