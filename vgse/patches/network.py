@@ -27,17 +27,17 @@ class Network(nn.Module):
         super().__init__()
         source = load_source(spec, module)
         self.trunk = Trunk(source).eval().requires_grad_(False)
-        probe = torch.randn(2, 3, source.size, source.size, generator=torch.Generator().manual_seed(0))
+        self.mean = nn.Buffer(255 * torch.tensor(source.mean).view(3, 1, 1).float())
+        self.std = nn.Buffer(255 * torch.tensor(source.std).view(3, 1, 1).float())
+        probe = 255 * torch.rand(2, 3, source.size, source.size, generator=torch.Generator().manual_seed(0))
         try:
-            middle, last = self.trunk(probe)
+            middle, last = self.trunk((probe - self.mean) / self.std)
         except (RuntimeError, AttributeError, TypeError) as error:
             raise InputError(f"{spec.name}: gives no feature map for {source.size} px RGB images: {error}") from error
         if min(middle.shape[1:3]) < 2:
             raise InputError(f"{spec.name}: layer '{source.layer}' gives no feature map. Set extract.layer to another.")
         self.half_precision = spec.precision == "fast"
         self.rooted = [bool(middle.min() >= 0), bool(last.min() >= 0)]
-        self.mean = nn.Buffer(255 * torch.tensor(source.mean).view(3, 1, 1).float())
-        self.std = nn.Buffer(255 * torch.tensor(source.std).view(3, 1, 1).float())
         self.numbers = nn.Buffer(torch.arange(spec.regions, dtype=torch.int32).view(-1, 1, 1))
         self.down, self.across = (nn.Buffer(_overlaps(side)) for side in middle.shape[1:3])
         self.middle_centre, self.last_centre = (nn.Buffer(_centre(*found.shape[1:3])) for found in (middle, last))

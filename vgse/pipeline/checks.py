@@ -13,7 +13,6 @@ def check_input(contents: Contents) -> None:
     plan, settings, index = contents.plan, contents.settings, contents.plan.index
     stale = {step.name for step in plan.steps() if not plan.is_current(step)}
     wanted = {step.name for step in plan.steps(contents.until)}
-    _ = contents.device
     if "cluster" in wanted:
         patches = sum(row.split == "train" for row in index.rows) * settings.segment.grid**2
         check_size(index.data, index.classes, index.seen, patches, settings.cluster.attributes)
@@ -24,5 +23,5 @@ def check_input(contents: Contents) -> None:
             check_source(source)
         if not any(map(text_model, settings.knowledge)) and (contents.backbone_is_new or "knowledge" not in wanted):
             knowledge.read_sources(contents, anchors=[])  # Coverage comes first, when converting a backbone is slow.
-    if "extract" in wanted and contents.backbone_is_new:
+    if "extract" in wanted and contents.backbone_is_new and not (contents.reuse and plan.backbone.is_module):
         _ = contents.backbone

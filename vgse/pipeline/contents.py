@@ -45,7 +45,10 @@ class ClassTable:
 
 @dataclass(frozen=True)
 class Training:
-    """The training images. Labels count among the seen classes alone, so unseen ones can come and go."""
+    """The training images. Labels count among the seen classes alone, so unseen ones can come and go.
+
+    `groups` numbers the images that must stay together: a group that the data set names, or copies of one file.
+    """
 
     keys: Array
     labels: Array
@@ -147,7 +150,7 @@ class Contents:
     @cached_property
     def training(self) -> Training:
         table = self.images("train")
-        groups = np.where(table["group"] == "", "key:" + table["key"], "group:" + table["group"]).astype(str)
+        groups, _ = ("group " + table["group"]).where(table["group"] != "", table["key"]).factorize()
         return Training(table["key"].to_numpy(str), np.unique(table["label"], return_inverse=True)[1], groups)
 
     @cached_property

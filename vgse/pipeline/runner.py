@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from vgse.devices import pick_device
 from vgse.errors import InputError
 from vgse.files import fingerprint, read_json, remove, write_json
 from vgse.pipeline.folder import METRICS, RECORD, Record, RunFolder
@@ -131,6 +132,8 @@ def advance(plan: Plan, until: str, module: Any = None, reuse: Path | None = Non
     Nothing in the run changes until the checks, and the knowledge step, have found the input good.
     """
     plan = with_current_files(plan)
+    if plan.settings.device != "auto":
+        pick_device(plan.settings.device)
     saved = False
     if not all(map(plan.is_current, plan.steps(until))):
         from vgse.pipeline.checks import check_input

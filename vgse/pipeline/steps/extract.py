@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from vgse.errors import InputError
+from vgse.patches.distributed import extract_on_ray
 from vgse.patches.extraction import Indexed, Picture, Result, extract
 from vgse.pipeline.contents import Built, Contents
 from vgse.progress import track
@@ -50,4 +51,9 @@ def fill_shards(contents: Contents, files: Sequence[Indexed], with_features: boo
 
 def _results(contents: Contents, files: list[Indexed], with_features: bool) -> Iterator[Result]:
     backbone = contents.backbone if with_features else None
+    if address := contents.settings.extract.ray:
+        spec = contents.plan.backbone if with_features else None
+        return extract_on_ray(
+            files, contents.cutter(backbone), spec, address, contents.settings.device.startswith("cuda")
+        )
     return extract(files, contents.cutter(backbone), backbone)

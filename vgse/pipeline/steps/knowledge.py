@@ -20,15 +20,17 @@ log = logging.getLogger(__name__)
 
 
 def build(contents: Contents, folder: Path) -> Built:
-    settings, backbone, seen = contents.settings, contents.backbone, contents.seen
-    anchors = [synonyms[0] for synonyms in backbone.info.class_names] if settings.embed.anchors else []
+    settings, seen = contents.settings, contents.seen
+    info = None if contents.plan.backbone.is_module else contents.backbone.info
+    imagenet = info.class_names if info else []
+    anchors = [synonyms[0] for synonyms in imagenet] if settings.embed.anchors else []
     readings = read_sources(contents, anchors)
     from_text = contents.plan.backbone.is_image_text
     hints = []
     if from_text:
         hints = [text_vectors(settings.extract.backbone, _classes(contents), settings.embed.prompt, contents.device)]
     elif any(reading.anchors is not None for reading in readings):
-        hints = [anchor_hints(reading.vectors, reading.anchors, backbone.classifier) for reading in readings]
+        hints = [anchor_hints(reading.vectors, reading.anchors, contents.backbone.classifier) for reading in readings]
     knowledge = Knowledge([reading.vectors for reading in readings], hints, np.array(from_text))
     storage.save(folder / "knowledge", knowledge)
 
@@ -37,14 +39,14 @@ def build(contents: Contents, folder: Path) -> Built:
         log.warning(
             "No knowledge source covers these seen classes, so no class is built from them: %s.", _some(uncovered)
         )
-    if overlap := imagenet_classes(names[~seen].tolist(), backbone.info.class_names):
+    if overlap := imagenet_classes(names[~seen].tolist(), imagenet):
         log.warning("The backbone was trained on these unseen classes, as part of ImageNet: %s.", _some(overlap))
     encoders = [model for source in settings.knowledge if (model := text_model(source))]
     summary = {
         "sources": [source if text_model(source) else Path(source).name for source in settings.knowledge],
         "uncovered": uncovered,
         "imagenet_overlap": overlap,
-        "web_pretrained": not backbone.info.imagenet_only or any(map(is_image_text, encoders)),
+        "web_pretrained": not (info and info.imagenet_only) or any(map(is_image_text, encoders)),
     }
     own = knowledge.subset(seen).vectors
     vectors = fingerprint([bytes_key(table.tobytes()) for table in own])

@@ -1,0 +1,106 @@
+import hashlib
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+import vgse
+
+QUICK = {
+    "cluster.attributes": 10,
+    "cluster.dimensions": 16,
+    "cluster.steps": 20,
+    "cluster.folds": 2,
+    "train.steps": 9,
+    "report.names": False,
+}
+CLASSES = [
+    f"{colour}_{texture}_{shape}"
+    for colour in ("red", "green", "blue")
+    for texture, shape in [("plain", "circle"), ("striped", "star"), ("dotted", "triangle")]
+]
+UNSEEN = ["blue_plain_circle", "red_striped_star"]
+
+
+@dataclass
+class Project:
+    """Nine of the demo's classes with six pictures each, and a run on them. A test may change both."""
+
+    home: Path
+
+    def __post_init__(self):
+        self.images, self.out = self.home / "images", self.home / "run"
+        self.table, self.unseen = self.home / "attributes.csv", self.home / "unseen.txt"
+
+    def run(self, data=None, settings=None, **options):
+        defaults = {"out": self.out, "unseen": self.unseen, "knowledge": self.table, "until": "evaluate"}
+        return vgse.run(data or self.images, set=QUICK | (settings or {}), progress=False, **(defaults | options))
+
+    def arguments(self, out=None):
+        settings = [f"--set={key}={value}" for key, value in QUICK.items()]
+        return [
+            "run",
+            self.images,
+            "--out",
+            out or self.out,
+            "--unseen",
+            self.unseen,
+            "--knowledge",
+            self.table,
+            *settings,
+        ]
+
+    def learned(self, out=None):
+        """A hash of every file that holds something learned."""
+        out = out or self.out
+        files = [*out.glob("*/*.safetensors"), out / "validation" / "step.json", out / "relations" / "step.json"]
+        return {str(file.relative_to(out)): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
+
+    def rebuilt_by(self, action):
+        """The steps that `action` builds again."""
+
+        def stamps():
+            return {file.parent.name: file.stat().st_mtime_ns for file in self.out.glob("*/step.json")}
+
+        before = stamps()
+        action()
+        return {step for step, stamp in stamps().items() if stamp != before.get(step)}
+
+    def stored_pictures(self):
+        return sum(file.stat().st_size for file in self.out.glob("shards/features-*/*/regions.npy")) // (9 * 1024 * 2)
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, demo_run):
+    """The project, which tests must not change."""
+    project = Project(tmp_path_factory.mktemp("project"))
+    for name in CLASSES:
+        (project.images / name).mkdir(parents=True)
+        for file in sorted((demo_run.path / "demo" / "images" / name).iterdir())[:6]:
+            shutil.copy(file, project.images / name)
+    shutil.copy(demo_run.path / "demo" / "attributes.csv", project.table)
+    project.unseen.write_text("\n".join(UNSEEN))
+    project.run()
+    return project
+
+
+@pytest.fixture
+def project(finished, tmp_path):
+    """A copy of the project in another place, with its run up to date."""
+    project = Project(shutil.copytree(finished.home, tmp_path / "project"))
+    project.run()
+    return project
+
+
+@pytest.fixture(scope="session")
+def command():
+    def call(*arguments, code=0, python=("-m", "vgse")):
+        result = subprocess.run([sys.executable, *python, *map(str, arguments)], capture_output=True, text=True)
+        assert result.returncode == code, result.stderr
+        assert "Traceback" not in result.stderr
+        return result
+
+    return call

@@ -1,0 +1,79 @@
+import io
+import json
+
+import pandas as pd
+import pytest
+
+import vgse
+from vgse.pipeline.settings import RECIPE_FOLDERS, Settings, resolve
+
+
+def test_results_go_to_stdout(project, command):
+    lines = command(*project.arguments()).stdout.splitlines()
+    assert lines[0].split() == ["T1", "U", "S", "H", "AUSUC"]
+    assert float(lines[1].split()[1]) == pytest.approx(vgse.load(project.out).metrics["zsl_top1"], abs=0.05)
+    assert lines[-1].endswith("index.html")
+
+
+def test_predict_prints_the_apis_rows(finished, command):
+    folder = finished.images / "blue_plain_circle"
+    expected = vgse.load(finished.out).predict(folder, top=2)
+    as_json = json.loads(command("predict", finished.out, folder, "--top", 2, "--format", "json").stdout)
+    as_csv = command("predict", finished.out, folder, "--top", 2, "--format", "csv").stdout
+    pd.testing.assert_frame_equal(pd.DataFrame(as_json), expected)
+    pd.testing.assert_frame_equal(pd.read_csv(io.StringIO(as_csv)), expected)
+
+
+def test_quick_commands_import_nothing_heavy(project, command):
+    picture = project.images / "blue_plain_circle" / "00.jpg"
+    for arguments, heavy in [
+        (["--help"], "numpy"),
+        (["status", project.out], "numpy"),
+        ([*project.arguments(), "--until", "evaluate"], "numpy"),
+        (["predict", project.out, picture, "--device", "cpu"], "torch"),
+    ]:
+        imports = command(*arguments, python=("-X", "importtime", "-m", "vgse")).stderr
+        assert heavy not in {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "nowhere"], "nowhere: no such file"),
+        (["run", "{images}", "--set", "attributes"], "STAGE.KEY=VALUE"),
+        (["run", "{images}", "--config", "papr"], "paper"),
+        (["run", "{images}", "--until", "embedd"], "Did you mean 'embed'"),
+        (["status", "{images}"], "not a vgse run"),
+        (["predict", "{out}", "{table}"], "attributes.csv: not an image"),
+        (["export", "{out}", "--to", "{table}"], "attributes.csv"),
+        (["add", "{out}", "Red Plain Circle"], "already has"),
+    ],
+)
+def test_bad_input_exits_2_with_its_cause(finished, command, arguments, message):
+    result = command(*(argument.format(**vars(finished)) for argument in arguments), code=2)
+    assert message in result.stderr
+    assert len(result.stderr.splitlines()) <= 2
+    assert not result.stdout
+
+
+def test_ctrl_c_exits_130(finished, command):
+    script = """
+import vgse.cli, vgse.pipeline.summary
+def interrupted(path): raise KeyboardInterrupt
+vgse.pipeline.summary.status = interrupted
+vgse.cli.main()
+"""
+    command("status", finished.out, code=130, python=("-c", script))
+
+
+def test_flags_beat_later_recipes_which_beat_earlier_ones(tmp_path):
+    (tmp_path / "words.txt").touch()
+    (tmp_path / "mine.toml").write_text('knowledge = "words.txt"\n[embed]\nrelation = "wavg"\npower = 0.7')
+    settings = resolve(Settings(), ["paper", tmp_path / "mine.toml"], {"embed.power": "0.6"})
+    assert (settings.extract.mode, settings.embed.relation, settings.embed.power) == ("crops", "wavg", 0.6)
+    assert settings.knowledge == [str(tmp_path / "words.txt")]
+
+
+@pytest.mark.parametrize("recipe", [path.stem for folder in RECIPE_FOLDERS for path in folder.glob("*.toml")])
+def test_each_shipped_recipe_changes_something(recipe):
+    assert resolve(Settings(), [recipe], {}) != Settings()

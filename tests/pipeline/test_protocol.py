@@ -1,0 +1,82 @@
+"""The two rules: test data decides nothing, and a held-out class is unseen all the way."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from vgse.pipeline.problems import run_problem
+
+
+def split_of(project):
+    return pd.read_parquet(project.out / "segment" / "images.parquet")
+
+
+def fill_with_noise(paths):
+    rng = np.random.default_rng(0)
+    for path in paths:
+        Image.fromarray(rng.integers(0, 256, (64, 64, 3), np.uint8)).save(path)
+
+
+def test_noise_and_shuffled_labels_on_the_test_side_change_nothing_learned(project):
+    table = split_of(project)
+    table["class"] = table["path"].str.split("/").str[0]
+    listing, is_test = project.images / "list.csv", table["split"] == "test"
+    fill_with_noise(project.images / path for path in table["path"][is_test])
+    table.loc[is_test, "class"] = np.random.default_rng(0).permutation(table["class"][is_test].to_numpy())
+    table[["path", "class", "split"]].to_csv(listing, index=False)
+
+    spoiled = project.run(listing, out=project.home / "spoiled")
+
+    assert len(project.learned()) >= 10
+    assert project.learned(spoiled.path) == project.learned()
+    assert spoiled.metrics["validation"] == project.run().metrics["validation"]
+    assert spoiled.metrics["seen"] < project.run().metrics["seen"]
+
+
+def test_a_fold_knows_nothing_of_its_held_out_classes_images(project):
+    fixed = {"embed.relation": "wavg"}  # Choosing among relations is what the held-out images are for.
+    project.run(settings=fixed, until="embed")
+    before = run_problem(project.out)
+    held_out = [before.names[label] for label in before.folds[0].held_out]
+    fill_with_noise(path for name in held_out for path in (project.images / name).iterdir())
+    project.run(settings=fixed, until="embed")
+    after = run_problem(project.out)
+
+    np.testing.assert_allclose(after.fold_classes[0][after.seen], before.fold_classes[0][before.seen], atol=1e-5)
+    assert not np.allclose(after.classes[after.seen], before.classes[before.seen], atol=1e-2)
+
+
+def test_a_resized_copy_of_a_training_image_is_dropped_from_the_test_side(project):
+    table = split_of(project)
+    original = table["path"][table["split"] == "train"].iloc[0]
+    Image.open(project.images / original).resize((180, 180)).save(project.images / "red_striped_star" / "copy.png")
+    count = project.run().metrics["test_images"]
+
+    assert count == (table["split"] == "test").sum()
+    assert pd.read_csv(project.out / "segment" / "skipped.csv").to_numpy().tolist() == [
+        ["red_striped_star/copy.png", f"a copy of the training image {original}"]
+    ]
+
+
+def test_unseen_classes_need_no_images(project):
+    kept = shutil.move(project.images / "blue_plain_circle", project.home / "kept")
+    shutil.rmtree(project.images / "red_striped_star")
+    project.unseen.write_text("blue_plain_circle (new)\nred_striped_star (new)")
+    learned, run = project.learned(), project.run()
+
+    assert project.learned() == learned
+    assert [run.metrics[key] for key in ("zsl_top1", "unseen", "harmonic", "ausuc")] == [None] * 4
+    assert None not in [run.metrics["seen"], *run.metrics["validation"].values()]
+    answers = run.predict(kept, top=1, classes=["blue_plain_circle", "red_striped_star"])
+    assert (answers["class"] == "blue_plain_circle").all()
+
+
+def test_unlabelled_images_are_learned_from_and_reported(project):
+    assert project.run().metrics["departures"] == []
+    pool = project.images / "blue_plain_circle"
+    assert project.rebuilt_by(lambda: project.run(unlabelled=pool)).isdisjoint({"cluster", "relations"})
+    run = project.run(unlabelled=pool)
+    assert run.metrics["departures"] == ["transductive"]
+    assert run.metrics["zsl_top1"] > 80
