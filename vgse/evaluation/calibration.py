@@ -10,6 +10,7 @@ from vgse.arrays import Array, softmax
 from vgse.evaluation.metrics import balanced_weights, best_offset, seen_unseen_curve
 
 PRIOR_WEIGHT = 1e-3
+IMAGES_TO_TRUST_H = 50
 
 
 @dataclass(frozen=True)
@@ -41,18 +42,23 @@ def calibrate(folds: Sequence[Evidence]) -> Calibration:
     """The weights with the best likelihood, then the offset with the best H.
 
     Seen and held-out classes count equally. A weak prior keeps the weights finite when validation makes no mistake,
-    and the first kind of score always keeps some weight, so that classes never tie.
+    and the first kind of score always keeps some weight, so that classes never tie. The fewer the images,
+    the closer seen and unseen weights stay to each other, and the offset to the likelihood's own.
     """
     kinds = len(folds[0].scores)
     spreads = np.tile(np.maximum(folds[0].scores.std(axis=2).mean(axis=1), 1e-6), 2)
     image_weights = [_image_weights(fold) / len(folds) for fold in folds]
+
+    count = sum(np.bincount(fold.seen[fold.labels], minlength=2).min() for fold in folds)
+    gap = np.hstack([np.eye(kinds), -np.eye(kinds), np.zeros((kinds, 1))])
+    prior = np.diag([PRIOR_WEIGHT] * 2 * kinds + [0]) + gap.T @ gap / (count + 1)
 
     def unpack(values: Array) -> Calibration:
         weights = (values[:-1] / spreads).tolist()
         return Calibration(weights[:kinds], weights[kinds:], float(values[-1]))
 
     def objective(values: Array) -> tuple[float, Array]:
-        loss, gradient = PRIOR_WEIGHT * values[:-1] @ values[:-1], np.append(2 * PRIOR_WEIGHT * values[:-1], 0)
+        loss, gradient = values @ prior @ values, 2 * prior @ values
         for fold, weights in zip(folds, image_weights, strict=True):
             errors = softmax(unpack(values).logits(fold.scores, fold.seen))
             truth = np.arange(len(errors)), fold.labels
@@ -66,9 +72,8 @@ def calibrate(folds: Sequence[Evidence]) -> Calibration:
 
     bounds = ([(0.05, None)] + [(0.0, None)] * (kinds - 1)) * 2 + [(None, None)]
     found = minimize(objective, np.ones(2 * kinds + 1), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5).x
-    found[-1] = 0
     curves = [seen_unseen_curve(unpack(found).logits(fold.scores, fold.seen), fold.labels, fold.seen) for fold in folds]
-    found[-1] = best_offset(curves)
+    found[-1] += best_offset(curves) * count / (count + IMAGES_TO_TRUST_H)
     return unpack(found)
 
 

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from vgse.arrays import Array, class_means, seen_mask, unit_rows
 from vgse.models.base import Settings, ZeroShotModel
 from vgse.models.scorer import Cosine
+from vgse.models.tables import directions
 from vgse.models.whitening import Space, Whitening
 from vgse.relations.weights import kernel_ridge
 
@@ -17,16 +18,11 @@ State = dict[str, Array]
 PENALTIES = [0.1, 0.01, 0.5, 2.0]
 
 
-def relative_to(seen: Array, classes: Array) -> Array:
-    """Class vectors as unit directions from the mean of the `seen` rows."""
-    return unit_rows(classes - seen.mean(axis=0)).astype(np.float32)
-
-
 def prototypes(points: Array, labels: Array, classes: Array, penalty: float) -> Array:
     """A direction for each class: a seen class's mean point, and for an unseen class a kernel ridge of those."""
     seen = seen_mask(labels, len(classes))
     means = unit_rows(class_means(points, labels, len(classes)))
-    vectors = relative_to(classes[seen], classes)
+    vectors = directions(classes, seen)
     means[~seen] = kernel_ridge(vectors[seen], vectors[~seen], penalty) @ (means[seen] - means[seen].mean(axis=0))
     return unit_rows(means)
 
@@ -52,8 +48,8 @@ class CosineModel(ZeroShotModel):
         """A square map of the points, and each class's direction after that map."""
 
     def classifier(self, state: State, space: Space, points: Array, labels: Array, classes: Array) -> Cosine:
-        encoder, directions = self.class_directions(state, points, labels, classes)
-        return Cosine(space.mean, (space.projection @ encoder).astype(np.float32), unit_rows(directions))
+        encoder, found = self.class_directions(state, points, labels, classes)
+        return Cosine(space.mean, (space.projection @ encoder).astype(np.float32), unit_rows(found))
 
     def fit(self, features: Array, labels: Array, classes: Array) -> Self:
         self.classifier_ = next(self.fit_each([{}], features, labels, classes)).classifier_

@@ -7,9 +7,8 @@ from vgse.models.scorer import Linear, Scorer
 from vgse.models.whitening import Whitening
 
 ROUNDS = 12
-SHARPNESS = 3.0
-TRUST_IN_START = 0.5
-PRIOR_IMAGES = 1.0
+SHARPNESS = 2.0
+PRIOR_IMAGES = 5.0
 
 
 def self_train(scorer: Scorer, features: Array, labels: Array, pool: Array) -> tuple[Linear, Array]:
@@ -36,6 +35,6 @@ def self_train(scorer: Scorer, features: Array, labels: Array, pool: Array) -> t
         lengths = np.square(sums).sum(axis=1) - 2 * votes * dots + votes**2 * squares
         cosines = (dots - votes * squares) / np.sqrt(np.maximum(lengths, 1e-12))
         sizes = np.log(votes.sum(axis=0) + 0.5)
-        votes = softmax(TRUST_IN_START * logits + SHARPNESS * cosines / (cosines.std() + 1e-12) + sizes)
+        votes = softmax(logits + SHARPNESS * cosines / (cosines.std() + 1e-12) + sizes)
     weights = whitening.as_weights(unit_rows(sums)) / length
     return Linear(weights, -weights @ whitening.mean), cosines

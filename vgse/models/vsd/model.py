@@ -14,7 +14,8 @@ from torch.nn.functional import mse_loss
 
 from vgse.arrays import Array, class_means, seen_mask
 from vgse.evaluation.metrics import balanced_weights
-from vgse.models.linear import PENALTIES, CosineModel, State, prototypes, relative_to
+from vgse.models.linear import PENALTIES, CosineModel, State, prototypes
+from vgse.models.tables import directions
 from vgse.models.vsd.classifier import fit_directions
 from vgse.models.vsd.disentanglers import Critic, RelationNetwork, SemanticDisentangler, VisualDisentangler
 from vgse.models.vsd.generator import Generator
@@ -130,15 +131,15 @@ class VsdGzsl(CosineModel):
                 rows.append(networks.semantic(inputs.classes, inputs.centres)[0])
                 row_labels.append(torch.arange(len(classes), device=self.device))
             start = inputs.centres @ encoder
-            directions = fit_directions(torch.cat(rows), torch.cat(row_labels), start, self.classifier_steps)
-        return encoder.cpu().numpy(), directions.cpu().numpy()
+            found = fit_directions(torch.cat(rows), torch.cat(row_labels), start, self.classifier_steps)
+        return encoder.cpu().numpy(), found.cpu().numpy()
 
     def _inputs(self, points: Array, labels: Array, classes: Array) -> Inputs:
         seen, means = seen_mask(labels, len(classes)), class_means(points, labels, len(classes))
         spread = max((points - means[labels]).std(), 0.1 * points.std(), 1e-12)
         centres = prototypes(points, labels, classes, self.penalty) * np.linalg.norm(means[seen], axis=1).mean()
         centres[seen] = means[seen]
-        vectors = relative_to(classes[seen], classes) * np.sqrt(classes.shape[1])
+        vectors = directions(classes, seen) * np.sqrt(classes.shape[1])
         features, vectors, centres = (
             torch.tensor(values, dtype=torch.float32, device=self.device)
             for values in (points / spread, vectors, centres / spread)

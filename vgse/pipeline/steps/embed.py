@@ -10,7 +10,7 @@ from vgse.data.tables import write_csv
 from vgse.files import fingerprint
 from vgse.pipeline import storage
 from vgse.pipeline.contents import Built, ClassTable, Contents
-from vgse.pipeline.results import attribute_columns, trust
+from vgse.pipeline.results import attribute_columns
 from vgse.pipeline.steps.relations import Relations
 from vgse.relations.embeddings import Relation, class_embeddings
 from vgse.relations.knowledge import LEAST_WEIGHT
@@ -45,7 +45,7 @@ def _class_table(contents: Contents, example_profiles: Array, example_labels: Ar
     raised = measured.predict(mix, seen, knowledge.hint(relation.sources), chosen["hint_weight"], options)
 
     examples = np.bincount(example_labels, minlength=len(seen))
-    share = np.where(knowledge.covered.any(axis=1), trust(examples), examples > 0)[:, None]
+    share = np.where(knowledge.covered.any(axis=1), examples / (examples + 1), examples > 0)[:, None]
     raised += share * (class_means(example_profiles, example_labels, len(seen)) ** options.power - raised)
 
     profiles = np.maximum(raised, 0) ** (1 / options.power)

@@ -11,10 +11,11 @@ from vgse.models.scorer import Cosine, Gate
 from vgse.models.transduction import self_train
 from vgse.pipeline import storage
 from vgse.pipeline.contents import Built, Contents
-from vgse.pipeline.results import trust
 from vgse.pipeline.scoring import combine, hint_scores, make_model, unit_means
 from vgse.pipeline.steps.relations import Relations
 from vgse.pipeline.steps.validation import Learned
+
+EXAMPLES_TO_BE_HALF_SEEN = 8
 
 
 def build(contents: Contents, folder: Path) -> Built:
@@ -28,10 +29,11 @@ def build(contents: Contents, folder: Path) -> Built:
     cosine = model.classifier(learned.state, space, space.project(features), labels, contents.classes.embeddings)
     cosine, gate = _with_examples(contents, cosine, learned.gate)
 
+    examples = contents.classes.examples
     calibrations = [Calibration(**values) for values in chosen["calibrations"]]
     sources, seen = (
         contents.require("relations")["relation"]["sources"],
-        contents.seen + trust(contents.classes.examples),
+        contents.seen + examples / (examples + EXAMPLES_TO_BE_HALF_SEEN),
     )
     hints = hint_scores(contents.knowledge, sources, features, np.arange(len(features)))
     scorer = combine(cosine, hints, calibrations[0], seen)
