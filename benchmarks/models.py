@@ -4,12 +4,13 @@ python benchmarks/models.py [awa] [extensions] [phog] [pubfig] [--flowers RUN]
 """
 
 import argparse
-import os
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import DATA
+from literal import literal_photo_seconds
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold
 
@@ -20,7 +21,6 @@ from vgse.models.relative import Relative
 from vgse.models.shared_relative import SharedRelative
 from vgse.pipeline.comparison import compare
 
-DATA = Path(os.environ.get("VGSE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 LOWEST_TOP1 = {"eszsl": 36.5, "sje": 33, "ale": 33, "dap": 31, "iap": 31}
 BASES = {
     "structured-dap": "dap",
@@ -37,8 +37,6 @@ def show(table: pd.DataFrame) -> None:
 
 def awa() -> None:
     """Every model on awa1 with bow.mat."""
-    from literal import literal_photo_seconds  # Loads ResNet-50, which the other parts do without.
-
     table = compare(DATA / "awa1", "bow.mat")
     table.insert(2, "must", [LOWEST_TOP1.get(name, 20) for name in table.model])
     show(table.drop(columns="settings"))
