@@ -72,7 +72,7 @@ class Contents:
 
     def require(self, step: str) -> dict[str, Any]:
         """A finished step's summary, or an error that says how to finish it."""
-        if record := self.plan.finished(step):
+        if record := self.plan.finished().get(step):
             return record.summary
         if all(other.name != step for other in self.plan.steps()):
             raise InputError(f"{self.path}: its images have no classes, so it has attributes but no class model.")

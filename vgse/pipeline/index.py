@@ -1,6 +1,5 @@
 """What a run was given: its images with their content keys, its classes, and the stamps of its other input files."""
 
-import logging
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,8 +10,6 @@ from vgse.errors import InputError
 from vgse.files import content_key
 from vgse.pipeline.settings import Settings
 from vgse.progress import track
-
-log = logging.getLogger(__name__)
 
 LEAST_SEEN_CLASSES = 3
 
@@ -49,9 +46,6 @@ class Index:
     added: list[Addition] = field(default_factory=list)
     files: dict[str, list[str]] = field(default_factory=dict)
 
-    def path(self, row: Row) -> Path:
-        return Path(self.root, row.path)
-
 
 def stamp(path: str) -> str:
     """Changes whenever the file does, and costs no read. Empty for a missing file."""
@@ -83,11 +77,11 @@ def scan(index: Index, settings: Settings) -> Index:
             raise InputError(f"{index.unlabelled}: no images in this folder.")
         items += [(f"{index.unlabelled}/{path}", -1, "unlabelled", "") for path in extra]
     known = {(row.path, row.stamp): row.key for row in index.rows}
-    root, rows = str(dataset.root), []
-    for item in track(items, "Indexing", len(items)):
-        path = os.path.join(root, item[0])  # noqa: PTH118
-        now = stamp(path)
-        rows.append(Row(*item, known.get((item[0], now)) or _key(Path(path)), now))
+    root = str(dataset.root)
+    stamps = [stamp(os.path.join(root, item[0])) for item in items]  # noqa: PTH118
+    new = [(item[0], now) for item, now in zip(items, stamps, strict=True) if not known.get((item[0], now))]
+    known |= {(path, now): _key(Path(root, path)) for path, now in track(new, "Indexing", len(new))}
+    rows = [Row(*item, known[item[0], now], now) for item, now in zip(items, stamps, strict=True)]
     return replace(
         index,
         root=root,

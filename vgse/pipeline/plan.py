@@ -8,10 +8,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from vgse.errors import InputError, suggestion
-from vgse.files import fingerprint
+from vgse.files import content_key, fingerprint
 from vgse.patches.spec import BackboneSpec
 from vgse.pipeline.folder import Record, RunFolder
-from vgse.pipeline.index import Index, stamp
+from vgse.pipeline.index import Index
 from vgse.pipeline.settings import Settings
 
 STAGES = ("segment", "extract", "cluster", "embed", "train", "evaluate", "report")
@@ -58,35 +58,27 @@ class Plan:
         stages = STAGES[: STAGES.index(until) + 1]
         return [step for step in STEPS if step.stage in stages and (self.index.classes or not step.needs_classes)]
 
-    def needs(self, step: "Step") -> dict[str, str]:
-        """The fingerprints that earlier steps now give for what `step` depends on."""
-        present, found = {other.name for other in self.steps()}, {}
-        for need in step.needs:
-            name, _, part = need.partition(".")
-            if name in present:
-                record = self.folder.record(name)
-                found[need] = record.gives[part or "all"] if record else ""
-        return found
+    def records(self) -> dict[str, Record | None]:
+        return {step.name: self.folder.record(step.name) for step in self.steps()}
 
-    def finished(self, name: str, *, current: bool = False) -> Record | None:
-        """The step's record, if it was made from what the earlier steps now hold.
+    def finished(self, *, current: bool = False) -> dict[str, Record]:
+        """The records of the steps that were made from what the earlier steps now hold.
 
-        With `current`, it and they must also match the settings and the data. Reading a run does not ask for that, so
-        that a run stays readable when a later release adds a setting.
+        With `current`, they must also match the settings and the data. Reading a run does not ask for that, so that a
+        run stays readable when a later release adds a setting.
         """
-        whole: dict[str, Record | None] = {}
+        records = self.records()
         for step in self.steps():
-            record, needs = self.folder.record(step.name), self.needs(step)
-            good = record and record.needs == needs and all(whole[need.partition(".")[0]] for need in needs)
-            whole[step.name] = record if good and (not current or self.is_current(step)) else None
-            if step.name == name:
-                break
-        return whole.get(name)
+            record = records[step.name]
+            if record and (record.needs != step.found(records) or (current and record.inputs != self.inputs(step))):
+                records[step.name] = None
+        return {name: record for name, record in records.items() if record}
 
     def is_current(self, step: "Step") -> bool:
         """Whether the step can stay as it is, given the earlier steps as they now are."""
-        record = self.folder.record(step.name)
-        return record is not None and (record.inputs, record.needs) == (self.inputs(step), self.needs(step))
+        records = self.records()
+        record = records[step.name]
+        return record is not None and (record.inputs, record.needs) == (self.inputs(step), step.found(records))
 
     def inputs(self, step: "Step") -> str:
         return fingerprint(step.inputs(self))
@@ -105,6 +97,15 @@ class Step:
     inputs: Callable[[Plan], Any]
     needs_classes: bool = True
 
+    def found(self, records: dict[str, Record | None]) -> dict[str, str]:
+        """The fingerprints that `records` give for what this step needs. Empty ones stand for unfinished steps."""
+        parts = {need: need.partition(".") for need in self.needs}
+        return {
+            need: record.gives[part or "all"] if (record := records[name]) else ""
+            for need, (name, _, part) in parts.items()
+            if name in records
+        }
+
 
 def _classes(plan: Plan) -> Any:
     return plan.index.classes, plan.index.seen, plan.index.added
@@ -120,8 +121,8 @@ def _segment(plan: Plan) -> Any:
 
 
 def _report(plan: Plan) -> Any:
-    options = plan.settings.report
-    return options.model_dump(), plan.content(options.vocabulary), stamp(str(plan.folder.path / RENAMES))
+    options, renames = plan.settings.report, plan.folder.path / RENAMES
+    return options.model_dump(), plan.content(options.vocabulary), renames.is_file() and content_key(renames)
 
 
 STEPS = (

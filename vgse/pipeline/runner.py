@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from vgse.devices import pick_device
 from vgse.errors import InputError
-from vgse.files import fingerprint, read_json, remove, write_json
+from vgse.files import content_key, fingerprint, read_json, remove, write_json
 from vgse.pipeline.folder import METRICS, RECORD, Record, RunFolder
 from vgse.pipeline.index import Index, restamp, scan
 from vgse.pipeline.plan import STAGES, Plan, Step
@@ -135,7 +135,7 @@ def advance(plan: Plan, until: str, module: Any = None, reuse: Path | None = Non
     if plan.settings.device != "auto":
         pick_device(plan.settings.device)
     saved = False
-    if not all(map(plan.is_current, plan.steps(until))):
+    if not {step.name for step in plan.steps(until)} <= plan.finished(current=True).keys():
         from vgse.pipeline.checks import check_input
         from vgse.pipeline.contents import Contents
 
@@ -161,10 +161,12 @@ def _build(step: Step, contents: "Contents") -> None:
     plan, began = contents.plan, time.perf_counter()
     with plan.folder.replacing(step.name) as folder:
         gives, summary = importlib.import_module(f"vgse.pipeline.steps.{step.name}").build(contents, folder)
-        inputs, needs = plan.inputs(step), plan.needs(step)
+        inputs, needs = plan.inputs(step), step.found(plan.records())
+        learned = sorted(map(content_key, folder.glob("*.safetensors")))
         files = sorted(file.name for file in folder.iterdir())
         write_json(
-            folder / RECORD, asdict(Record(inputs, needs, {"all": fingerprint(inputs, needs)} | gives, summary, files))
+            folder / RECORD,
+            asdict(Record(inputs, needs, {"all": fingerprint(inputs, needs, learned)} | gives, summary, files)),
         )
     _publish_metrics(plan)
     log.info("%-10s %.1f s", step.name, time.perf_counter() - began)
@@ -173,7 +175,7 @@ def _build(step: Step, contents: "Contents") -> None:
 def _publish_metrics(plan: Plan) -> None:
     """Keep `metrics.json` at the top of the run just while it describes the model that the run holds."""
     target = plan.folder.path / METRICS
-    if not plan.finished("evaluate"):
+    if "evaluate" not in plan.finished():
         remove(target)
     elif not target.exists() or read_json(target) != read_json(plan.folder.path / "evaluate" / METRICS):
         write_json(target, read_json(plan.folder.path / "evaluate" / METRICS))

@@ -21,16 +21,16 @@ def status(run: Path) -> str:
     plan = runner.with_current_files(runner.open_plan(run))
     with suppress(InputError):  # The images may be gone, which leaves the run as good as it was.
         plan = replace(plan, index=scan(plan.index, plan.settings))
-    lines = []
+    lines, done = [], plan.finished(current=True)
     for stage in (stage for stage in STAGES if stage in {step.name for step in plan.steps()}):
-        state = "done" if plan.finished(stage, current=True) else "stale" if plan.folder.record(stage) else "missing"
+        state = "done" if stage in done else "stale" if plan.folder.record(stage) else "missing"
         lines.append(f"{stage:<9} {state:<8} {_detail(plan, stage) if state == 'done' else ''}".rstrip())
-    return "\n".join([*lines, *([results(plan)] if plan.finished("evaluate") else [])])
+    return "\n".join([*lines, *([results(plan)] if "evaluate" in plan.finished() else [])])
 
 
 def outcome(plan: Plan, stage: str) -> str:
     """What a command prints when it has reached `stage`."""
-    lines = [results(plan)] if stage in ("evaluate", "report") and plan.finished("evaluate") else []
+    lines = [results(plan)] if stage in ("evaluate", "report") and "evaluate" in plan.finished() else []
     if stage != "evaluate":
         lines.append(f"{stage}: {_detail(plan, stage) or 'done'}")
     return "\n".join(lines)
