@@ -1,4 +1,4 @@
-"""The four losses of VGSE's patch clustering (Xu et al., CVPR 2022), as means over a batch.
+"""The four losses of VGSE's patch clustering (Xu et al., CVPR 2022) and one of ours, as means over a batch.
 
 `assignments` is (patches, attributes), and each row sums to 1.
 """
@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 TINY = 1e-8
+MOST_IN_ONE_CLASS = 0.4
 
 
 def neighbour_loss(assignments: Tensor, neighbours: Tensor) -> Tensor:
@@ -33,3 +34,14 @@ def semantic_loss(assignments: Tensor, regressor: Tensor, knowledge: Tensor) -> 
     """
     distances = torch.linalg.vector_norm(assignments @ regressor - knowledge, dim=1)
     return (distances * knowledge.any(dim=1)).mean()
+
+
+def sharing_loss(assignments: Tensor, labels: Tensor, tally: Tensor) -> Tensor:
+    """Pushes an attribute that one class holds too much of away from that class, and toward the others.
+
+    A batch is too small to tell who holds an attribute, so `tally` counts recent patches as (classes, attributes).
+    Being in the top class, less that class's share, is how a patch would change the share. Ours, not the paper's.
+    """
+    share, holder = (tally / tally.sum(dim=0).clamp(min=TINY)).max(dim=0)
+    change = (labels[:, None] == holder).to(share.dtype) - share
+    return (assignments * change * (share - MOST_IN_ONE_CLASS).clamp(min=0)).sum(dim=1).mean()

@@ -8,6 +8,7 @@ import numpy as np
 from vgse.arrays import Array
 
 EXACT_UP_TO = 10_000
+LOOK_FURTHER = 40
 
 
 def nearest(points: Array, k: int, *, gpu: int | None = None) -> Array:
@@ -29,13 +30,19 @@ def nearest(points: Array, k: int, *, gpu: int | None = None) -> Array:
     return index.search(points, k)[1]
 
 
-def patch_neighbours(points: Array, images: Array, k: int, *, gpu: int | None = None) -> Array:
+def patch_neighbours(
+    points: Array, images: Array, k: int, labels: Array | None = None, *, gpu: int | None = None
+) -> Array:
     """The `k` nearest patches from other images, as (patches, k). Where there are fewer, they repeat.
 
     Patches of one image share their surroundings, so they would be each other's neighbours whatever they show.
+    With `labels`, one for each patch, neighbours come from other classes wherever any are near.
     """
-    found = nearest(points, k + int(np.bincount(images).max()), gpu=gpu)
+    found = nearest(points, k + int(np.bincount(images).max()) + (0 if labels is None else LOOK_FURTHER), gpu=gpu)
     usable = (found >= 0) & (images[found] != images[:, None])
+    if labels is not None:
+        foreign = usable & (labels[found] != labels[:, None])
+        usable = np.where(foreign.any(axis=1, keepdims=True), foreign, usable)
     found = np.take_along_axis(found, np.argsort(~usable, axis=1, kind="stable"), axis=1)
     columns = np.arange(k) % np.maximum(usable.sum(axis=1, keepdims=True), 1)
     return np.take_along_axis(found, columns, axis=1)

@@ -39,12 +39,15 @@ class Cluster(Section):
     attributes: int = Field(default=150, ge=2, le=4096)
     method: Literal["head", "kmeans"] = "head"
     dimensions: int = Field(default=128, ge=2)
-    neighbours: int = Field(default=20, ge=1, le=500)
-    steps: int = Field(default=300, ge=1)
+    neighbours: int = Field(default=10, ge=1, le=500)
+    other_classes: bool = True
+    centre_focus: float = Field(default=1, ge=0, le=10)
+    steps: int = Field(default=200, ge=1)
     neighbour_weight: float = Field(default=1, ge=0)
     entropy_weight: float = Field(default=5, ge=0)
-    class_weight: float = Field(default=0.3, ge=0)
+    class_weight: float = Field(default=1, ge=0)
     semantic_weight: float = Field(default=1, ge=0)
+    sharing_weight: float = Field(default=3, ge=0)
     max_patches: int = Field(default=120_000, ge=100)
     folds: int = Field(default=5, ge=1, le=10)
 
