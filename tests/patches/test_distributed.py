@@ -7,6 +7,8 @@ import sys
 
 import numpy as np
 import pytest
+import skimage.data
+from PIL import Image
 
 import vgse
 
@@ -32,18 +34,18 @@ vgse.run(images, out, until="extract", set={"extract.ray": "auto"})
 
 
 @pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
-def test_ray_writes_the_same_shards_though_a_worker_is_killed(demo_run, tmp_path):
+def test_ray_writes_the_same_shards_though_a_worker_is_killed(tmp_path):
     images = tmp_path / "images"
     images.mkdir()
-    for number, file in enumerate(sorted(demo_run.path.glob("demo/images/*/00.jpg"))):
-        (images / f"{number}.jpg").write_bytes(file.read_bytes())
     (images / "broken.jpg").write_text("no picture")
+    for number in range(36):
+        Image.fromarray(skimage.data.chelsea()).rotate(10 * number).save(images / f"{number}.jpg")
+    vgse.run(images, tmp_path / "plain", until="extract")
     # Ray asks the cloud providers' metadata services where it is, even with statistics off, unless this file exists.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("max_workers: 0")
     quiet = {"HOME": str(tmp_path), "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     arguments = [sys.executable, "-c", SCRIPT, images, tmp_path / "ray", tmp_path / "died"]
     subprocess.run(arguments, env=os.environ | quiet, check=True, timeout=300)
-    vgse.run(images, tmp_path / "plain", until="extract")
 
     assert (tmp_path / "died").exists()
     shards = sorted((tmp_path / "plain").glob("shards/*/*/*.npy"))
