@@ -13,6 +13,11 @@ from vgse.errors import InputError
 from vgse.relations.text import DEFAULT_TEXT_MODEL, encode_texts
 from vgse.relations.word_vectors import is_word_vectors, word_vectors
 
+COLOURS = (
+    *("red", "orange", "yellow", "green", "blue", "purple", "violet", "pink", "white", "black", "brown", "grey"),
+    *("gray", "golden", "gold", "cream", "lavender", "magenta", "crimson", "scarlet", "lilac", "silver"),
+)
+
 
 @dataclass(frozen=True)
 class Classes:
@@ -88,7 +93,10 @@ def _stack(source: str, rows: Sequence[object]) -> Array:
 
 
 def _tfidf(source: str, texts: list[str], seen: Sequence[bool]) -> Array:
-    """Words are counted among the seen classes alone: no other word can relate a class to them."""
+    """Words are counted among the seen classes alone: no other word can relate a class to them.
+
+    Colour words count double. They are common, so TF-IDF plays them down, yet they say most about a picture.
+    """
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     vectorizer = TfidfVectorizer(sublinear_tf=True, stop_words="english", max_features=20_000, dtype=np.float32)
@@ -96,4 +104,5 @@ def _tfidf(source: str, texts: list[str], seen: Sequence[bool]) -> Array:
         vectorizer.fit([text for text, is_seen in zip(texts, seen, strict=True) if is_seen and text])
     except ValueError:
         raise InputError(f"{source}: describes none of the seen classes. Its names must match theirs.") from None
-    return vectorizer.transform(texts).toarray()
+    emphasis = np.where(np.isin(vectorizer.get_feature_names_out(), COLOURS), 2, 1).astype(np.float32)
+    return unit_rows(vectorizer.transform(texts).toarray() * emphasis)
