@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,9 @@ from vgse.pipeline.folder import METRICS
 from vgse.pipeline.pictures import Images, look_at
 from vgse.pipeline.results import attribute_columns
 from vgse.pipeline.settings import resolve
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PathLike = str | os.PathLike[str]
 
@@ -162,3 +165,43 @@ class Run:
 
         add_class(self.path, name, description, examples, self._module)
         self._open()
+
+    def explain(self, images: Images, to: PathLike, classes: PathLike | Iterable[str] | None = None) -> pd.DataFrame:
+        """Draw the regions and attributes behind each picture's prediction into the folder `to`.
+
+        Gives a row for each region drawn. Its `support` is how far the class's log-odds fall when it is covered.
+        """
+        from vgse.pipeline.explaining import write_explanations
+
+        return write_explanations(self._contents, images, Path(to), self._candidates(classes))
+
+    @property
+    def attribute_table(self) -> pd.DataFrame:
+        """Each attribute's name and quality, in the order of the atlas."""
+        from vgse.pipeline.findings import ATTRIBUTES, read_findings
+
+        return read_findings(self._contents, ATTRIBUTES).sort_values("rank")
+
+    def odd_patch_test(self) -> pd.DataFrame:
+        """How often another model finds an intruder among an attribute's patches, and sharing, beside k-means."""
+        from vgse.pipeline.judging import compare_with_kmeans
+
+        return compare_with_kmeans(self._contents)
+
+    def plot_patches(self, colour: str = "attribute") -> "Figure":
+        """The t-SNE map of patches, coloured by "attribute" or by "class"."""
+        from vgse.pipeline.plotting import plot_patches
+
+        return plot_patches(self._contents, colour)
+
+    def plot_attributes(self, top: int = 12) -> "Figure":
+        """Typical patches of the atlas's first attributes."""
+        from vgse.pipeline.plotting import plot_attributes
+
+        return plot_attributes(self._contents, top)
+
+    def plot_relations(self) -> "Figure":
+        """`relations` as a heat map: up to 50 unseen classes, by the 50 seen classes that weigh most."""
+        from vgse.pipeline.plotting import plot_relations
+
+        return plot_relations(self._contents, self.relations)

@@ -1,0 +1,106 @@
+"""The regions and attributes behind predictions, drawn into a folder."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from vgse.arrays import Array, softmax
+from vgse.atlas import plots
+from vgse.atlas.occlusion import Occlusion, named_regions
+from vgse.atlas.photos import Photo
+from vgse.data.images import ImageSource, open_image
+from vgse.data.tables import write_csv
+from vgse.errors import InputError
+from vgse.patches.extraction import describe
+from vgse.pipeline.contents import Contents
+from vgse.pipeline.findings import attribute_names
+from vgse.pipeline.overwrite import staged
+from vgse.pipeline.pictures import Images, expand
+from vgse.progress import track
+
+TABLE = "explanations.csv"
+COLUMNS = ["path", "picture", "class", "probability", "region", "support", "attribute", "name"]
+DRAWN_SIZE = 400
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`choice` is the predicted class's place among the candidates. `support` and `attributes` are by region."""
+
+    occlusion: Occlusion
+    choice: int
+    probability: float
+    support: Array
+    attributes: Array
+
+
+def explain_one(contents: Contents, source: ImageSource, candidates: Array) -> Explanation:
+    backbone, scorer = contents.backbone, contents.scorer
+    cut = contents.cutter(backbone).cut(source)
+    picture = describe([cut], backbone)[0]
+
+    def logits(views: Array) -> Array:
+        features = backbone(views, np.stack([cut.mask] * len(views)))[0]
+        return scorer.logits(features.astype(np.float32))[:, candidates]
+
+    chances = softmax(scorer.logits(picture.image[None].astype(np.float32))[0, candidates])
+    occlusion, choice = Occlusion(cut.pixels[0], cut.mask, logits), int(chances.argmax())
+    attributes = contents.head.assign(picture.regions).argmax(axis=1)
+    return Explanation(occlusion, choice, float(chances[choice]), occlusion.support(choice), attributes)
+
+
+def write_explanations(contents: Contents, images: Images, to: Path, candidates: Array) -> pd.DataFrame:
+    """A picture for each image, and a table with a row for each named region."""
+    _ = contents.scorer, contents.backbone  # Whatever is wrong with the run is said before any image is skipped.
+    names, rows, taken = attribute_names(contents), [], set[str]()
+    with staged(to, folder=True) as draft:
+        for path, source, found in _explanations(contents, images, candidates):
+            label, regions = candidates[found.choice], named_regions(found.support)
+            file, captions = _free_name(path, taken), {}
+            for region in regions:
+                attribute, support = int(found.attributes[region]), float(found.support[region])
+                name, held = names[attribute], contents.classes.profiles[label, attribute]
+                captions[region] = [
+                    name.text,
+                    ", ".join(filter(None, [f"attribute a{attribute}", name.origin])),
+                    f"{held:.1%} of this class's patches",
+                    f"covering it costs {support:.1f} log-odds",
+                ]
+                rows.append(
+                    (path, file, contents.names[label], found.probability, region, support, f"a{attribute}", name.text)
+                )
+            title = f"{contents.names[label]}: {found.probability:.0%}" + ("" if contents.seen[label] else ", unseen")
+            photo = Photo(open_image(source, DRAWN_SIZE), found.occlusion.mask)
+            plots.explanation(photo, title if regions else f"{title}; no one region decides", captions).write_png(
+                draft / file
+            )
+        table = pd.DataFrame(rows, columns=COLUMNS)
+        write_csv(table.round(4), draft / TABLE)
+    return table
+
+
+def _explanations(
+    contents: Contents, images: Images, candidates: Array
+) -> Iterator[tuple[str, ImageSource, Explanation]]:
+    """As in `predict`, a broken picture is an error, unless it merely lay in a folder beside good ones."""
+    sources, errors = expand(images), []
+    for path, source, in_folder in track(sources, "Explaining", len(sources)):
+        try:
+            yield path, source, explain_one(contents, source, candidates)
+        except InputError as error:
+            errors.append(error)
+            if not in_folder or len(errors) == len(sources):
+                raise
+
+
+def _free_name(path: str, taken: set[str]) -> str:
+    """A file name after the image's own. Images from two folders may share one, and some systems ignore case."""
+    stem = Path(path).stem[:50]
+    options = itertools.chain([f"{stem}.explained.png"], (f"{stem}-{n}.explained.png" for n in itertools.count(2)))
+    name = next(option for option in options if option.casefold() not in taken)
+    taken.add(name.casefold())
+    return name
