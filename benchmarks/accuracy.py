@@ -29,7 +29,7 @@ ROWS = {
     "siglip": ("flowers", {"config": "siglip"}),
 }
 HEAD_ABLATIONS = [{"cluster.method": "kmeans"}]
-HEAD_ABLATIONS += [{f"cluster.{loss}_weight": 0} for loss in ("neighbour", "entropy", "class", "semantic")]
+HEAD_ABLATIONS += [{f"cluster.{loss}_weight": 0} for loss in ("neighbour", "entropy", "class", "semantic", "sharing")]
 TERMS = ("visual", "semantic", "visual_tc", "semantic_tc", "relation", "cross_modal")
 MODEL_ABLATIONS = [{f"train.{term}_weight": 0} for term in TERMS]
 MODEL_ABLATIONS += [{"train.model": "sdgzsl"}, {f"train.{term}_weight": 0 for term in TERMS}]

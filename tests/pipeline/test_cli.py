@@ -1,11 +1,12 @@
 import io
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import vgse
-from vgse.pipeline.settings import RECIPE_FOLDERS, Settings, resolve
+from vgse.pipeline.settings import RECIPE_FOLDERS, Settings, flatten, resolve
 
 
 def test_results_go_to_stdout(project, command):
@@ -77,3 +78,8 @@ def test_flags_beat_later_recipes_which_beat_earlier_ones(tmp_path):
 @pytest.mark.parametrize("recipe", [path.stem for folder in RECIPE_FOLDERS for path in folder.glob("*.toml")])
 def test_each_shipped_recipe_changes_something(recipe):
     assert resolve(Settings(), [recipe], {}) != Settings()
+
+
+def test_the_manual_lists_every_setting():
+    manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
+    assert [key for key in flatten(Settings().model_dump()) if f"`{key}`" not in manual] == []
