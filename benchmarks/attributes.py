@@ -19,7 +19,7 @@ from vgse.pipeline.contents import Contents
 from vgse.pipeline.explaining import explain_one
 from vgse.pipeline.judging import surveys_beside_kmeans
 
-EXPLAINED = 100
+EXPLAINED = 50
 
 
 def odd_patch(contents: Contents) -> pd.DataFrame:
@@ -43,7 +43,7 @@ def planted(contents: Contents) -> pd.DataFrame:
 
 
 def faithfulness(contents: Contents) -> pd.DataFrame:
-    """Regions are named by covering each in grey, and judged here by blurring them together."""
+    """Regions are named by covering them in grey, and judged here by blurring them together."""
     rng, test, rows = np.random.default_rng(0), contents.images("test"), []
     for path in test["path"].iloc[rng.permutation(len(test))[:EXPLAINED]]:
         found = explain_one(contents, contents.image_path(path, "test"), np.arange(len(contents.names)))

@@ -8,7 +8,7 @@ from vgse.arrays import Array
 HUES = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown")
 NEUTRALS = ("black", "white", "grey")
 COLOURS = HUES + NEUTRALS
-LEAST_HUE, LEAST_NEUTRAL = 0.25, 0.55  # Shares of the pixels. Shadows and backdrops put some neutral in any patch.
+LEAST_HUE, LEAST_NEUTRAL = 0.2, 0.5  # Shares of the pixels. Shadows and backdrops put some neutral in any patch.
 
 
 def colour_shares(picture: Image.Image, inside: Array) -> Array:
@@ -21,7 +21,7 @@ def colour_shares(picture: Image.Image, inside: Array) -> Array:
         "grey": (saturation < 0.15) | (saturation * value < 0.11),
         "pink": (is_red & (saturation < 0.5) & (value > 0.6)) | ((hue >= 308) & (hue < 342)),
         "red": is_red & (saturation >= 0.5),
-        "brown": is_red | ((hue < 42) & (saturation * value < 0.45)),
+        "brown": is_red | ((hue < 42) & (saturation * value < 0.52)),
         "orange": hue < 40,
         "yellow": hue < 66,
         "green": hue < 172,

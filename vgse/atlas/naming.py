@@ -9,9 +9,7 @@ from joblib import cpu_count
 from PIL import Image
 
 from vgse.arrays import Array
-from vgse.atlas.colours import borne_out
-from vgse.atlas.photos import Specimen
-from vgse.atlas.vocabulary import Vocabulary
+from vgse.atlas.vocabulary import PLAIN, Vocabulary
 from vgse.files import bytes_key, cache_folder, fingerprint
 from vgse.patches.runtime import TorchBackbone, load_backbone
 from vgse.patches.spec import BackboneSpec
@@ -23,8 +21,9 @@ from vgse.shards import Shards
 MODEL = DEFAULT_TEXT_MODEL
 MOSAIC_CELLS, CELL_SIZE = 4, 112
 WORTH_CONVERTING = 64  # For fewer mosaics, converting the model takes longer than it saves.
-SHARED_PART = 0.7
+SHARED_PART = 0.5
 CLEAR_TEXTURE = 0.02
+LIKELY_COLOURS = 4
 
 
 @dataclass(frozen=True)
@@ -33,35 +32,46 @@ class Name:
     is_scenery: bool = False
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """What an attribute's pixels show: the colours that it has, and whether it lacks detail, on or around objects."""
+
+    colours: list[str]
+    is_flat: bool = False
+    is_backdrop: bool = False
+
+
 def name_attributes(
-    specimens: Sequence[Specimen], is_plain: Array, vocabulary: Vocabulary, device: str = "cpu"
+    mosaics: Sequence[Image.Image], evidence: Sequence[Evidence], vocabulary: Vocabulary, device: str = "cpu"
 ) -> list[Name]:
     """A name for each attribute. Raises InputError where SigLIP is neither cached nor to be downloaded."""
     groups = {
-        "a close-up photo of {}.": vocabulary.parts + vocabulary.scenery,
+        "a close-up photo of {}.": vocabulary.nouns,
         "a photo of something {}.": vocabulary.colours + vocabulary.textures,
     }
     texts = encode_texts(MODEL, [prompt.format(word) for prompt, words in groups.items() for word in words], device)
-    scores = _embed([specimen.picture for specimen in specimens], device)[:, : texts.shape[1]] @ texts.T
+    scores = _embed(mosaics, device)[:, : texts.shape[1]] @ texts.T
     scores -= SHARED_PART * scores.mean(axis=0)  # Or everything in a garden would be named `petals`.
     words = [word for group in groups.values() for word in group]
     return [
-        choose_name(dict(zip(words, row, strict=True)), vocabulary, borne_out(specimen.colours), plain)
-        for row, specimen, plain in zip(scores, specimens, is_plain, strict=True)
+        choose_name(dict(zip(words, row, strict=True)), vocabulary, found)
+        for row, found in zip(scores, evidence, strict=True)
     ]
 
 
-def choose_name(scores: Mapping[str, float], vocabulary: Vocabulary, colours: list[str], is_plain: bool) -> Name:
-    """The best-scoring words, held to the pixels: only `colours` may be used, and a plain patch is no part."""
+def choose_name(scores: Mapping[str, float], vocabulary: Vocabulary, evidence: Evidence) -> Name:
+    """The best-scoring words that the pixels bear out."""
 
     def best(words: list[str]) -> list[str]:
         return sorted(words, key=lambda word: -scores[word])
 
-    noun = best(vocabulary.scenery if is_plain and vocabulary.scenery else vocabulary.parts + vocabulary.scenery)[0]
-    colour = best([word for word in vocabulary.colours if word in colours])[:1]
-    textures, is_scenery = best(vocabulary.textures), noun in vocabulary.scenery
-    is_clear = len(textures) > 1 and scores[textures[0]] - scores[textures[1]] >= CLEAR_TEXTURE
-    return Name(" ".join([*colour, *(textures[:1] if is_clear and not is_scenery else []), noun]), is_scenery)
+    noun = best(vocabulary.backdrops if evidence.is_backdrop and vocabulary.backdrops else vocabulary.nouns)[0]
+    colour = [word for word in best(vocabulary.colours)[:LIKELY_COLOURS] if word in evidence.colours][:1]
+    if noun not in vocabulary.parts:
+        return Name(" ".join([*colour, noun]), is_scenery=True)
+    textures = best([word for word in vocabulary.textures if (word == PLAIN) == evidence.is_flat])
+    is_unclear = len(textures) > 1 and scores[textures[0]] - scores[textures[1]] < CLEAR_TEXTURE
+    return Name(" ".join([*colour, *([] if is_unclear else textures[:1]), noun]))
 
 
 def _embed(mosaics: Sequence[Image.Image], device: str) -> Array:

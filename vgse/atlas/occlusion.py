@@ -8,7 +8,7 @@ from PIL import Image, ImageFilter
 
 from vgse.arrays import Array
 
-NAMED = 3
+NAMED, LEAST = 3, 0.001
 BLUR = 0.06  # of the picture's side
 
 Removal = Callable[[Array], Array]  # From a picture to what shows in place of its removed regions.
@@ -39,8 +39,14 @@ class Occlusion:
         return odds[0] - odds[1:]
 
     def support(self, label: int) -> Array:
-        """Each region's support for the class: the fall when that region alone is covered in grey."""
-        return self.falls(label, [[region] for region in range(int(self.mask.max()) + 1)], grey)
+        """Each region's part in the class's log-odds, by an additive fit to their falls under a grey cover.
+
+        Each region is covered alone, and also shown alone: covering it costs nothing where another shows the same.
+        """
+        alone = np.eye(int(self.mask.max()) + 1, dtype=bool)
+        covered = np.vstack([alone, ~alone])
+        falls = self.falls(label, [np.flatnonzero(row).tolist() for row in covered], grey)
+        return np.linalg.lstsq(np.c_[covered, np.ones(len(covered))], falls)[0][:-1]
 
 
 def log_odds(logits: Array, label: int) -> Array:
@@ -51,4 +57,4 @@ def log_odds(logits: Array, label: int) -> Array:
 
 def named_regions(support: Array) -> list[int]:
     """The few regions that an explanation names, strongest first. One that does not help is never named."""
-    return [int(region) for region in np.argsort(-support, kind="stable")[:NAMED] if support[region] > 0]
+    return [int(region) for region in np.argsort(-support, kind="stable")[:NAMED] if support[region] > LEAST]

@@ -55,7 +55,7 @@ def patch_map(places: Array, groups: Array, names: Sequence[str]) -> Plot:
     for group in pd.Series(groups).value_counts().index[:MOST_LABELS]:
         own = places[groups == group][:200]
         place = own[(np.linalg.norm(own[:, None] - own, axis=2) < 0.03).sum(axis=1).argmax()]
-        if not (np.abs(taken - place) < (0.14, 0.025)).all(axis=1).any():
+        if not (np.abs(taken - place) < (0.18, 0.025)).all(axis=1).any():
             taken = np.vstack([taken, place])
             halo = [patheffects.withStroke(linewidth=3, foreground="white")]
             axes.text(place[0], place[1], _literal(names[group]), size=8, ha="center", path_effects=halo)

@@ -86,7 +86,7 @@ class Exhibits:
         return Specimen(
             mosaic([study.picture for study in studies], MOSAIC_CELLS),
             float(np.median([study.detail for study in studies])),
-            np.median([study.colours for study in studies], axis=0),
+            np.quantile([study.colours for study in studies], 0.35, axis=0),  # What most of them have, not just some.
         )
 
     def patch(self, patch: int) -> dict[str, Any]:

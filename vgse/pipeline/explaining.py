@@ -68,7 +68,7 @@ def write_explanations(contents: Contents, images: Images, to: Path, candidates:
                     name.text,
                     ", ".join(filter(None, [f"attribute a{attribute}", name.origin])),
                     f"{held:.1%} of this class's patches",
-                    f"covering it costs {support:.1f} log-odds",
+                    f"adds {support:.2f} to the log-odds",
                 ]
                 rows.append(
                     (path, file, contents.names[label], found.probability, region, support, f"a{attribute}", name.text)

@@ -169,7 +169,7 @@ class Run:
     def explain(self, images: Images, to: PathLike, classes: PathLike | Iterable[str] | None = None) -> pd.DataFrame:
         """Draw the regions and attributes behind each picture's prediction into the folder `to`.
 
-        Gives a row for each region drawn. Its `support` is how far the class's log-odds fall when it is covered.
+        Gives a row for each region drawn. Its `support` is its part in the class's log-odds, found by covering regions.
         """
         from vgse.pipeline.explaining import write_explanations
 

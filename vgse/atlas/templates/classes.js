@@ -5,14 +5,14 @@ function classCard(item, note) {
     "a.card.class",
     { href: `#class/${item.label}` },
     item.photos.length ? tile({ photo: item.photos[0] }) : text("span.tile"),
-    text("div.text", text("h3", item.name), note && text("small", note)),
+    text("div.text", text("h3", item.name.split(/(?<=_)/).map((piece) => [piece, html("wbr")])), note && text("small", note)),
   );
 }
 
 function classGrid(listed) {
   const note = (item) => {
-    const best = item.attributes.map(([number]) => attributes[number]).find((attribute) => !attribute.background);
-    return best?.name;
+    const parts = item.attributes.map(([number]) => attributes[number]).filter((attribute) => !attribute.background);
+    return parts.slice(0, 3).sort((one, other) => one.rank - other.rank)[0]?.name;
   };
   return text("div.grid.small", listed.map((item) => classCard(item, note(item))));
 }
@@ -20,9 +20,9 @@ function classGrid(listed) {
 function classesView() {
   const [seen, unseen] = [true, false].map((isSeen) => classes.filter((item) => item.seen === isSeen));
   return [
-    heading(counted(classes.length, "class", "classes"), "Each with its strongest attribute."),
+    heading(counted(classes.length, "class", "classes"), "Each with one of its strongest attributes."),
     unseen.length > 0 &&
-      section(`${unseen.length} unseen`, "Built from seen classes. No test image was learned from.", classGrid(unseen)),
+      section(`${unseen.length} unseen`, "Built from seen classes. Their pictures here are only for show.", classGrid(unseen)),
     section(`${seen.length} seen`, "Measured from their training images.", classGrid(seen)),
   ];
 }

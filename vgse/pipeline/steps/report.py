@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from vgse.arrays import Array
 from vgse.atlas import naming, page, ranking
+from vgse.atlas.colours import borne_out
 from vgse.atlas.layout import lay_out
 from vgse.atlas.photos import Specimen
 from vgse.atlas.vocabulary import BUILT_IN, Vocabulary
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 def build(contents: Contents, folder: Path) -> Built:
     options = contents.settings.report
-    vocabulary = Vocabulary(read_names(Path(options.vocabulary)), [], [], []) if options.vocabulary else BUILT_IN
+    vocabulary = Vocabulary(read_names(Path(options.vocabulary))) if options.vocabulary else BUILT_IN
     renames, survey = current_renames(contents), Survey.of(contents, contents.head)
     results = atlas_results.results(contents) if contents.names else None
     exhibits = Exhibits(
@@ -52,10 +52,12 @@ def _attribute_table(
 ) -> pd.DataFrame:
     """A row for each attribute, in the order of their numbers. `rank` is its place in the atlas."""
     table, numbers = quality_table(contents, survey), range(survey.count)
-    outward = ranking.outwardness(survey.winners, survey.regions, survey.count)
+    borders = ranking.border_shares(contents.regions.read("mask", survey.images["key"]), survey.regions)
+    outward = ranking.outwardness(survey.winners, borders, survey.count)
     detail = np.array([specimens[number].detail if number in specimens else np.nan for number in numbers])
-    is_plain = ranking.plain_ones(detail, outward)
-    names = _model_names(contents, specimens, is_plain, vocabulary) if contents.settings.report.names else {}
+    is_flat, is_backdrop = ranking.flat_ones(detail, outward)
+    evidence = [naming.Evidence(borne_out(one.colours), is_flat[n], is_backdrop[n]) for n, one in specimens.items()]
+    names = _model_names(contents, specimens, evidence, vocabulary) if contents.settings.report.names else {}
 
     chosen = {number: (name.text, "model") for number, name in names.items()}
     chosen |= {number: (name, "user") for number, name in renames.items()}
@@ -63,15 +65,17 @@ def _attribute_table(
     table = pd.DataFrame(named, table.index, ["name", "named_by"]).join(table)
     spread = table["classes"].to_numpy() / contents.seen.sum() if contents.names else np.zeros(survey.count)
     is_scenery = np.array([number in names and names[number].is_scenery for number in numbers])
-    table["background"] = ranking.background_reasons(is_plain, outward, spread, is_scenery)
+    table["background"] = ranking.background_reasons(is_backdrop, outward, spread, is_scenery)
     return table.assign(rank=np.argsort(ranking.listing_order(table, outward)) + 1)
 
 
 def _model_names(
-    contents: Contents, specimens: dict[int, Specimen], is_plain: Array, vocabulary: Vocabulary
+    contents: Contents, specimens: dict[int, Specimen], evidence: list[naming.Evidence], vocabulary: Vocabulary
 ) -> dict[int, naming.Name]:
     try:
-        names = naming.name_attributes(list(specimens.values()), is_plain[list(specimens)], vocabulary, contents.device)
+        names = naming.name_attributes(
+            [one.picture for one in specimens.values()], evidence, vocabulary, contents.device
+        )
     except InputError as error:
         again = f"Then delete {contents.path / 'report'} and run `vgse report` again."
         log.warning("The attributes keep their numbers. %s. %s", str(error).rstrip("."), again)

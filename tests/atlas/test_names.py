@@ -1,0 +1,90 @@
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image, ImageFilter
+from skimage.draw import polygon2mask
+
+import vgse
+from vgse.atlas import naming, ranking
+from vgse.atlas.colours import COLOURS, borne_out, colour_shares
+from vgse.atlas.layout import lay_out
+from vgse.atlas.naming import Evidence, Name
+from vgse.atlas.photos import Photo
+from vgse.atlas.vocabulary import BUILT_IN, Vocabulary
+from vgse.patches.watershed import segment
+from vgse.pretrained import model_folder
+
+
+@pytest.mark.parametrize("name", COLOURS)
+def test_colours_have_their_css_names(name):
+    picture = Image.new("RGB", (4, 4), "saddlebrown" if name == "brown" else name)
+    assert borne_out(colour_shares(picture, np.ones((4, 4), bool))) == [name]
+
+
+@pytest.mark.parametrize(
+    ("evidence", "more_scores", "vocabulary", "expected"),
+    [
+        (Evidence(["green", "blue"]), {}, BUILT_IN, Name("blue striped fur")),
+        (Evidence([]), {"dotted": 0.1}, BUILT_IN, Name("fur")),
+        (Evidence(["grey"], is_flat=True), {"grey": -1}, BUILT_IN, Name("plain fur")),
+        (Evidence(["blue"], is_flat=True, is_backdrop=True), {}, BUILT_IN, Name("blue sky", is_scenery=True)),
+        (Evidence(["blue"], is_flat=True, is_backdrop=True), {}, Vocabulary(["tusk", "fur"]), Name("fur")),
+    ],
+)
+def test_a_name_is_held_to_the_pixels(evidence, more_scores, vocabulary, expected):
+    scores = defaultdict(float, fur=0.1, sky=0.05, striped=0.1, red=0.2, blue=0.1, **more_scores)
+    assert naming.choose_name(scores, vocabulary, evidence) == expected
+
+
+def test_siglip_names_drawings_from_ones_own_vocabulary(demo_images):
+    try:
+        model_folder(naming.MODEL, download=False)
+    except vgse.InputError:
+        pytest.skip("SigLIP is not in the cache")
+    folders = {"red stars": "red_plain_star", "blue circles": "blue_plain_circle", "triangles": "green_dotted_triangle"}
+    pictures = [Image.open(demo_images / name / "00.jpg") for name in folders.values()]
+    names = naming.name_attributes(pictures, [Evidence([])] * 3, Vocabulary(sorted(folders)))
+    assert [name.text for name in names] == list(folders)
+
+
+def test_outlines_enclose_their_regions(demo_images):
+    picture = Image.open(demo_images / "red_striped_star" / "00.jpg")
+    photo = Photo(picture, segment(picture, 3, 1.3))
+    for region in range(9):
+        drawn, true = polygon2mask(photo.mask.shape, 72 * photo.outline(region)[:, ::-1] - 0.5), photo.mask == region
+        assert (drawn & true).sum() / (drawn | true).sum() > 0.85
+    assert Photo(picture.filter(ImageFilter.GaussianBlur(12)), photo.mask).detail(4) < photo.detail(4) / 3
+
+
+def test_background_is_marked_and_listed_last():
+    # Attribute 0 holds the middle, 1 the top row, 2 the bottom row, 3 and 4 the sides, and 5 nothing.
+    grid, winners = (
+        np.arange(9).reshape(1, 3, 3).repeat(4, axis=1).repeat(4, axis=2),
+        np.array([1, 1, 1, 3, 0, 4, 2, 2, 2]),
+    )
+    walled_in = np.pad(grid[:, 1:-1, 1:-1], ((0, 0), (1, 1), (1, 1)))
+    assert ranking.outwardness(winners, ranking.border_shares(walled_in, 9), 6)[3] == 0.5
+    outward = ranking.outwardness(winners, ranking.border_shares(grid, 9), 6)
+    np.testing.assert_array_equal(outward, [0, 1, 1, 1, 1, np.nan])
+    _, is_backdrop = ranking.flat_ones(np.array([0.1, 0.1, 9, 9, 9, np.nan]), outward)
+    spread, is_scenery = np.array([0.9, 0, 0, 0.9, 0.1, np.nan]), np.array([1, 0, 1, 0, 0, 0], bool)
+    reasons = ranking.background_reasons(is_backdrop, outward, spread, is_scenery)
+    assert reasons == ["", "plain or blurred", "scenery", "around the objects", "", "no patches"]
+    table = pd.DataFrame({"coherence": [0.2, 0.9, 0.9, 0.9, 0.1, np.nan], "stability": 0.5, "background": reasons})
+    assert ranking.listing_order(table, outward)[:2].tolist() == [0, 4]
+
+
+def test_the_map_keeps_planted_groups_together():
+    groups = np.repeat(np.arange(4), 40)
+    places = lay_out(np.eye(16)[groups] + 0.05 * np.random.default_rng(0).normal(size=(160, 16)))
+    distances = np.linalg.norm(places[:, None] - places, axis=2) + np.eye(160)
+    assert (groups[distances.argmin(axis=1)] == groups).all()
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 30])
+def test_the_map_takes_few_and_equal_points(count):
+    places = lay_out(np.ones((count, 3)))
+    assert places.shape == (count, 2)
+    assert ((places >= 0) & (places <= 1)).all()

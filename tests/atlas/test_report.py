@@ -1,0 +1,138 @@
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+import vgse
+from vgse.atlas import naming
+from vgse.attributes.quality import planted_matches
+from vgse.pipeline import runner
+from vgse.pipeline.contents import Contents
+from vgse.pipeline.exhibits import Exhibits
+from vgse.pipeline.survey import Survey
+
+
+def test_the_demo_finds_its_planted_attributes(demo_run):
+    contents = Contents(runner.open_plan(demo_run.path))
+    counts = Survey.of(contents, contents.head).class_counts()
+    planted = pd.read_csv(demo_run.path / "demo" / "attributes.csv", index_col=0).loc[contents.names].to_numpy(bool)
+    assert planted_matches(counts, planted[: counts.shape[1]]).any(axis=0).mean() >= 0.8
+
+
+def test_the_page_agrees_with_the_api(demo_run, demo_images, report):
+    data, best = report(demo_run), demo_run.attribute_table.index[0]
+    typical = data["attributes"][int(best[1:])]["typical"]
+    paths = [data["photos"][str(patch["photo"])]["path"] for patch in typical]
+    assert len(set(paths)) == len(paths) == 8
+    for patch, regions in zip(typical, demo_run.regions([demo_images / path for path in paths]), strict=True):
+        x, y = np.reshape(patch["outline"], (-1, 2)).mean(axis=0) / 99 * len(regions.mask)
+        middles = [np.argwhere(regions.mask == region).mean(axis=0) for region in range(9)]
+        outlined = np.linalg.norm(np.array(middles) - (y, x), axis=1).argmin()
+        assert f"a{regions.assignments[outlined].argmax()}" == best
+
+    scores = pd.DataFrame(data["results"]["accuracy"])
+    unseen = scores[~demo_run.seen.to_numpy()[scores["label"]]]
+    assert 100 * (unseen["right"] / unseen["images"]).mean() == pytest.approx(demo_run.metrics["unseen"])
+
+
+def test_renames_apply_to_their_own_clustering_only(flat_run, report):
+    renames, page = flat_run.path / "names.csv", flat_run.path / "report" / "index.html"
+    written = renames.read_text().replace("a3,,", 'a3,"Stars, <all>",')
+    renames.write_text(written)
+    assert [report(flat_run)["attributes"][3][key] for key in ("name", "named_by")] == ["Stars, <all>", "user"]
+
+    made = page.stat().st_mtime_ns
+    report(flat_run)
+    assert page.stat().st_mtime_ns == made
+
+    assert report(flat_run, seed=1)["attributes"][3]["name"] == "a3"
+    assert (flat_run.path / "names-earlier-1.csv").read_text() == written
+    made = page.stat().st_mtime_ns
+    report(flat_run)
+    assert page.stat().st_mtime_ns == made
+
+    renames.write_text(written)
+    assert report(flat_run)["attributes"][3]["name"] == "a3"
+    assert (flat_run.path / "names-earlier-2.csv").read_text() == written
+
+
+def test_a_rename_file_of_ones_own_belongs_to_the_last_atlas(flat_run, report):
+    renames = flat_run.path / "names.csv"
+    for text, cause in [("a8,x", "line 1: 'a8' is no attribute"), ("a1,red, round", "line 1: expected")]:
+        renames.write_text(text)
+        with pytest.raises(vgse.InputError, match=f"names.csv, {cause}"):
+            report(flat_run)
+    renames.write_text("attribute,name\n2,mine\n")
+    assert report(flat_run)["attributes"][2]["name"] == "mine"
+    assert report(flat_run, seed=1)["attributes"][2]["name"] == "a2"
+    assert "mine" in (flat_run.path / "names-earlier-1.csv").read_text()
+
+
+def test_without_siglip_attributes_keep_their_numbers(flat_run, report, monkeypatch, caplog):
+    def missing(*_):
+        raise vgse.InputError("this model is not cached")
+
+    monkeypatch.setattr(naming, "encode_texts", missing)
+    data = report(flat_run, **{"report.names": True})
+    assert [attribute["name"] for attribute in data["attributes"]] == [f"a{number}" for number in range(8)]
+    assert "keep their numbers" in caplog.text
+
+
+def test_changed_images_are_left_out_and_gone_ones_are_an_error(flat_run, flat_images, report):
+    first, second, third = sorted(flat_images.iterdir())[:3]
+    first.unlink()
+    shutil.copy(third, second)
+    data = report(flat_run, **{"report.points": 400})
+    shown = {photo["path"] for photo in data["photos"].values()}
+    assert (data["missing"], len(shown), shown & {first.name, second.name}) == (2, 34, set())
+
+    shutil.rmtree(flat_images)
+    with pytest.raises(vgse.InputError, match="flat: the run's images are changed or gone"):
+        report(flat_run, **{"report.points": 401})
+    assert (flat_run.path / "report" / "index.html").exists()
+
+
+def test_the_photos_keep_to_their_budget(demo_run, monkeypatch):
+    monkeypatch.setattr("vgse.pipeline.exhibits.TYPICAL_PATCHES", 80)
+    monkeypatch.setattr("vgse.pipeline.exhibits.CLASS_PHOTOS", 36)
+    monkeypatch.setattr("vgse.pipeline.survey.MOST_PATCHES", 900)
+    contents = Contents(runner.open_plan(demo_run.path))
+    exhibits = Exhibits(contents, Survey.of(contents, contents.head), [])
+    assert len(exhibits.photos) <= 100 + 36
+    assert len(exhibits.class_photos) == 36
+
+
+def test_ones_own_network_gives_an_atlas_and_a_table(flat_images, tmp_path, report):
+    torch.manual_seed(0)
+    network = torch.nn.Sequential(torch.nn.Conv2d(3, 16, 8, stride=8), torch.nn.ReLU())
+    settings = {"report.names": False, "cluster.attributes": 6, "cluster.steps": 20}
+    run = vgse.run(flat_images, tmp_path / "own", backbone=network, set=settings, progress=False)
+    assert pd.read_csv(run.path / "embed" / "image_attributes.csv", index_col=0).shape == (36, 6)
+    assert len(report(run)["points"]) == 36 * 9
+    table = vgse.load(run.path).attribute_table
+    assert table["share"].sum() == pytest.approx(1)
+    assert table["stability"].between(0, 1).all()
+
+
+def test_plots_take_any_name_and_refuse_what_the_run_lacks(awkward_run, flat_run):
+    for plot in (awkward_run.plot_patches("class"), awkward_run.plot_relations(), flat_run.plot_attributes(3)):
+        assert plot._repr_png_().startswith(b"\x89PNG")
+    assert len(awkward_run.plot_patches().axes[0].collections[0].get_offsets()) == 100
+    with pytest.raises(vgse.InputError, match="coloured by attribute"):
+        flat_run.plot_patches("class")
+    shutil.rmtree(flat_run.path / "report")
+    with pytest.raises(vgse.InputError, match="vgse report"):
+        flat_run.plot_patches()
+
+
+def test_the_odd_patch_test_is_far_above_chance(awkward_run):
+    try:
+        table = awkward_run.odd_patch_test()
+    except vgse.InputError as error:
+        if "could not be downloaded" not in str(error):
+            raise
+        pytest.skip(str(error))
+    assert table.columns.tolist() == ["attributes", "k-means"]
+    assert (table.loc["odd patch, typical"] > 45).all()
