@@ -64,6 +64,8 @@ def test_a_rename_file_of_ones_own_belongs_to_the_last_atlas(flat_run, report):
         renames.write_text(text)
         with pytest.raises(vgse.InputError, match=f"names.csv, {cause}"):
             report(flat_run)
+    renames.write_text("\n")
+    assert report(flat_run)["attributes"][2]["name"] == "a2"
     renames.write_text("attribute,name\n2,mine\n")
     assert report(flat_run)["attributes"][2]["name"] == "mine"
     assert report(flat_run, seed=1)["attributes"][2]["name"] == "a2"

@@ -49,7 +49,7 @@ def patch_map(places: Array, groups: Array, names: Sequence[str]) -> Plot:
     """A dot for each patch, coloured by its group. The largest groups are named where they are densest."""
     plot = Plot(9, 7)
     axes = plot.subplots()
-    axes.scatter(*places.T, s=9, c=colormaps["tab20"](groups % 20), linewidths=0)
+    axes.scatter(places[:, 0], places[:, 1], s=9, c=colormaps["tab20"](groups % 20), linewidths=0)
     axes.set_axis_off()
     taken = np.empty((0, 2))
     for group in pd.Series(groups).value_counts().index[:MOST_LABELS]:

@@ -1,6 +1,7 @@
 """The odd-patch test of a run's attributes, beside k-means on the same features."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,7 @@ def compare_with_kmeans(contents: Contents) -> pd.DataFrame:
         for kind, merit in {"typical": survey.typicality, "random": chance}.items()
     }
     patches, judged = _judged(contents, first, np.concatenate([group for found in groups.values() for group in found]))
-    table: dict[str, dict[str, float]] = {method: {} for method in surveys}
+    table: dict[str, dict[str, Any]] = {method: {} for method in surveys}
     for (method, kind), found in groups.items():
         rows = [np.flatnonzero(np.isin(patches, group)) for group in found]
         table[method][f"odd patch, {kind}"] = np.nanmean(quality.odd_patch(rows, judged, first.patch_images[patches]))

@@ -4,7 +4,7 @@ import itertools
 import logging
 from pathlib import Path
 
-from vgse.data.sheets import Row, read_rows
+from vgse.data.sheets import Row, read_rows, read_text
 from vgse.errors import InputError
 from vgse.files import bytes_key, whole
 from vgse.pipeline.contents import Contents
@@ -24,7 +24,7 @@ def clustering_id(contents: Contents) -> str:
 def current_renames(contents: Contents) -> dict[int, str]:
     """The names in the run's rename file, by attribute. A missing or outdated file gives way to a blank one."""
     path, current, count = contents.path / RENAMES, clustering_id(contents), len(contents.head.centres)
-    if path.exists():
+    if path.exists() and read_text(path).strip():
         rows = [row for row in read_rows(path) if row.cell(0).lower() != "attribute"]
         named = [row for row in rows if row.cell(1)]
         made_for = {row.cell(2) for row in rows if _is_id(row.cell(2))} or {_owner_of_unmarked(contents, path)}
