@@ -18,6 +18,7 @@ import vgse
 from vgse.evaluation.metrics import zero_shot_metrics
 from vgse.pipeline.contents import Contents
 from vgse.pipeline.runner import open_plan
+from vgse.relations.text import DEFAULT_TEXT_MODEL, encode_texts
 
 PROFILES_ONLY = {"embed.relation": "smo", "embed.anchors": False}
 ROWS = {
@@ -73,7 +74,8 @@ def figures(metrics: dict) -> dict[str, float]:
 
 def plain_siglip(run: vgse.Run) -> dict[str, float]:
     contents = Contents(open_plan(run.path))
-    test, text = contents.images("test"), contents.knowledge.hints[0]
+    prompts = [f"a photo of a {name.replace('_', ' ')}." for name in contents.names]
+    test, text = contents.images("test"), encode_texts(DEFAULT_TEXT_MODEL, prompts)
     scores = contents.image_features(test["key"].tolist())[:, : text.shape[1]] @ text.T
     return figures(zero_shot_metrics(scores, test["label"].to_numpy(), contents.seen))
 

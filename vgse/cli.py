@@ -205,12 +205,16 @@ def add(
     name: Annotated[str, Argument(metavar="CLASS", help="The new class's name.")],
     description: Annotated[str | None, Option(metavar="TEXT", help="What it looks like.")] = None,
     examples: Annotated[Path | None, Option(metavar="DIR", help="A few pictures of it.")] = None,
+    remove: Annotated[bool, Option("--remove", help="Take back a class that was added.")] = False,
 ) -> None:
     """Add an unseen class to a finished run."""
-    from vgse.pipeline.adding import add_class
+    from vgse.pipeline.adding import add_class, remove_class
 
-    add_class(path, name, description, examples)
-    print(f"Added '{name.strip()}'. `vgse report {path}` brings the atlas up to date.")
+    if remove:
+        remove_class(path, name)
+    else:
+        add_class(path, name, description, examples)
+    print(f"{'Removed' if remove else 'Added'} '{name.strip()}'. `vgse report {path}` brings the atlas up to date.")
 
 
 @app.command()

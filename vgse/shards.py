@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from vgse.arrays import Array
+from vgse.errors import InputError
 from vgse.files import PARTIAL, fingerprint, whole
 
 
@@ -38,6 +39,10 @@ class Shards:
         """A column's rows for one or more `keys`, in their order. Shards are memory-mapped one at a time."""
         by_shard: dict[Path, list[tuple[int, int]]] = defaultdict(list)
         for position, key in enumerate(keys):
+            if key not in self:
+                raise InputError(
+                    f"{self.folder}: shards are missing. Any command that builds a stage makes them again."
+                )
             shard, row = self._places[key]
             by_shard[shard].append((position, row))
         result = np.empty(0)

@@ -147,6 +147,12 @@ def test_offline_the_error_says_what_to_put_where_and_that_works(monkeypatch, tm
     assert TorchBackbone(RESNET, "cpu").classifier.shape == (1000, 2048)
 
 
+def test_a_modules_name_follows_its_structure():
+    assert (
+        module_name(torch.nn.AvgPool2d(2)) == module_name(torch.nn.AvgPool2d(2)) != module_name(torch.nn.AvgPool2d(8))
+    )
+
+
 def test_which_weights_count_as_imagenet_only():
     tags = ["tv_in1k", "a1_in1k", "fb_swsl_ig1b_ft_in1k", "augreg_in21k_ft_in1k", "ns_jft_in1k", "lvd142m"]
     assert [trained_on_imagenet_only(tag) for tag in tags] == [True, True, False, False, False, False]

@@ -47,6 +47,7 @@ def test_quick_commands_import_nothing_heavy(project, command):
         (["status", "{images}"], "not a vgse run"),
         (["predict", "{out}", "{table}"], "attributes.csv: not an image"),
         (["export", "{out}", "--to", "{table}"], "attributes.csv"),
+        (["extract", "{out}", "--knowledge", "typo.csv"], "typo.csv: no such file"),
         (["add", "{out}", "Red Plain Circle"], "already has"),
     ],
 )

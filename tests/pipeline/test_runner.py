@@ -155,6 +155,30 @@ def test_a_stale_model_is_never_used_or_reported(project):
         run.predict(project.images)
 
 
+def test_a_model_is_never_given_another_backbones_features(project):
+    run = project.run(settings={"extract.size": 96}, until="segment")
+    with pytest.raises(vgse.InputError, match="stale"):
+        run.predict(project.images)
+    assert not (project.out / "metrics.json").exists()
+    assert project.rebuilt_by(project.run) == set()
+
+
+def test_deleted_shards_are_made_again(project):
+    shutil.rmtree(project.out / "shards")
+    assert len(vgse.load(project.out).predict(project.images / "red_plain_circle", top=1)) == 6
+    assert "cluster" not in project.rebuilt_by(lambda: project.run(settings={"train.model": "prototype"}))
+    assert project.stored_pictures() == 54
+
+
+def test_a_class_comes_and_goes_when_the_images_are_gone_broken_ones_too(project):
+    (project.images / "red_striped_star" / "cut.jpg").write_bytes(b"no picture")
+    run, learned = project.run(), project.learned()
+    shutil.rmtree(project.images)
+    run.add("green_plain_star")
+    run.remove("Green Plain Star")
+    assert project.learned() == learned
+
+
 def test_a_run_from_a_newer_release_is_refused(project):
     (project.out / "manifest.json").write_text(json.dumps({"kind": "vgse-run", "format_version": 2}))
     for action in (project.run, lambda: vgse.load(project.out), lambda: status(project.out)):

@@ -8,9 +8,11 @@ from sklearn.kernel_ridge import KernelRidge
 from vgse.arrays import unit_rows
 from vgse.relations.anchors import anchor_hints, imagenet_classes
 from vgse.relations.embeddings import Relation
+from vgse.relations.image_text import class_vectors
 from vgse.relations.knowledge import Knowledge
 from vgse.relations.selection import candidates, choose_relation
 from vgse.relations.sources import Classes, read_source
+from vgse.relations.text import encode_texts
 from vgse.relations.weights import kernel_ridge, smo, wavg
 
 
@@ -89,3 +91,13 @@ def test_a_sentence_encoder_relates_names_by_meaning():
     )
     found = read_source("text:sentence-transformers/all-MiniLM-L6-v2", classes, [], "{}", "cpu").vectors
     assert (found @ found.T - np.eye(4)).argmax(axis=1).tolist() == [1, 0, 3, 2]
+
+
+@pytest.mark.parametrize(
+    ("names", "ending"), [(["rose", "tulip", "daisy"], ", a type of flower."), (["rose", "truck", "beagle"], ".")]
+)
+def test_prompts_name_the_domain_only_when_the_seen_classes_share_one(names, ending):
+    model, classes = "sentence-transformers/all-MiniLM-L6-v2", Classes([*names, "lotus"], [True] * 3 + [False], {})
+    expected = encode_texts(model, [f"a photo of a lotus{ending}", f"a close-up photo of the lotus{ending}"])
+    found = class_vectors(model, classes, "a photo of a {}.", "cpu")
+    np.testing.assert_allclose(found[3], unit_rows(expected.sum(axis=0)), atol=1e-6)

@@ -14,12 +14,13 @@ BATCH = 32
 
 
 def extract_on_ray(
-    files: Sequence[Indexed], cutter: Cutter, spec: BackboneSpec | None, address: str, gpu: bool
+    files: Sequence[Indexed], cutter: Cutter, spec: BackboneSpec | None, address: str, device: str
 ) -> Iterator[Result]:
-    """A result for each file, in order. Workers must see the files at the same paths. Ray redoes a dead worker's batch."""
+    """A result for each file, in order. Workers need the files at the same paths. A dead one's batch is redone."""
     ray = _connect(address)
     if spec and spec.is_module:
         raise InputError("extract.ray: your own torch module cannot be sent to a cluster. Use a weights file.")
+    gpu = device != "cpu" and "GPU" in ray.cluster_resources()
     starts = range(0, len(files), BATCH)
     batches = [{"files": [[str(path), key] for path, key in files[start : start + BATCH]]} for start in starts]
     dataset = ray.data.from_items(batches, override_num_blocks=len(batches))

@@ -1,8 +1,11 @@
 """Pretrained networks from timm, Hugging Face, a weights file or the user, behind one call."""
 
+import contextlib
 import copy
 import hashlib
+import inspect
 import math
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -68,11 +71,15 @@ class Trunk(nn.Module):
 
 
 def module_name(module: Any) -> str:
-    """The `extract.backbone` that stands for a user's module: it changes with the module's layers and weights."""
+    """The `extract.backbone` that stands for a user's module: it changes with the module's layers, weights and code."""
     if not isinstance(module, nn.Module):
         raise InputError(f"backbone must be a name, a weights file or a torch module, not {type(module).__name__}.")
-    digest = hashlib.sha256(repr([type(layer).__name__ for layer in module.modules()]).encode())
-    for value in module.state_dict().values():
+    digest = hashlib.sha256(re.sub(r"0x[0-9a-f]+", "", repr(module)).encode())
+    for kind in dict.fromkeys(map(type, module.modules())):
+        if kind.__module__.partition(".")[0] not in ("torch", "torchvision", "timm", "transformers"):
+            with contextlib.suppress(OSError, TypeError):  # Code that was typed at a prompt has no source.
+                digest.update(inspect.getsource(kind.forward).encode())
+    for value in [*module.parameters(), *module.buffers()]:
         digest.update(value.detach().cpu().float().numpy().tobytes())
     return OWN_MODULE + digest.hexdigest()[:20]
 
@@ -148,6 +155,8 @@ def _image_text(spec: BackboneSpec) -> Source:
         raise InputError(f"{spec.name}: not a SigLIP or CLIP model. For other networks, give timm's name.")
     del model.text_model
     config, processing = model.config.vision_config, read_json(folder / "preprocessor_config.json")
+    if spec.size not in (0, config.image_size):
+        raise InputError(f"extract.size={spec.size}: {spec.name} takes only {config.image_size} px images.")
     return Source(
         model,
         lambda model, images: model.get_image_features(pixel_values=images).pooler_output,

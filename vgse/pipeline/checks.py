@@ -8,6 +8,8 @@ from vgse.pipeline.index import check_size
 from vgse.pipeline.steps import knowledge
 from vgse.relations.sources import check_source, text_model
 
+SMALLEST_FOLD = 0.64  # A fold learns from about four fifths of the images of four fifths of the classes.
+
 
 def check_input(contents: Contents) -> None:
     plan, settings, index = contents.plan, contents.settings, contents.plan.index
@@ -15,6 +17,7 @@ def check_input(contents: Contents) -> None:
     wanted = {step.name for step in plan.steps(contents.until)}
     if "cluster" in wanted:
         patches = sum(row.split == "train" for row in index.rows) * settings.segment.grid**2
+        patches = int(patches * SMALLEST_FOLD) if index.classes else patches
         check_size(index.data, index.classes, index.seen, patches, settings.cluster.attributes)
     if "report" in wanted & stale and settings.report.vocabulary and not Path(settings.report.vocabulary).is_file():
         raise InputError(f"{settings.report.vocabulary}: no such vocabulary file.")
@@ -25,3 +28,11 @@ def check_input(contents: Contents) -> None:
             knowledge.read_sources(contents, anchors=[])  # Coverage comes first, when converting a backbone is slow.
     if "extract" in wanted and contents.backbone_is_new and not (contents.reuse and plan.backbone.is_module):
         _ = contents.backbone
+
+
+def lost_shards(contents: Contents, step: str) -> bool:
+    """Whether shards that the finished `step` stored have since been deleted."""
+    if step not in ("segment", "extract"):
+        return False
+    store, images = contents.regions if step == "segment" else contents.features, contents.all_images
+    return any(key not in store for key in images["key"][images["skipped"] != "broken"])

@@ -9,7 +9,7 @@ from typing import Any
 from vgse.errors import InputError
 from vgse.files import PARTIAL, read_json, remove, whole, write_json
 from vgse.pipeline.index import Addition, Index, Row
-from vgse.pipeline.settings import Settings
+from vgse.pipeline.settings import Settings, changed
 
 FORMAT_VERSION = 1
 MANIFEST, SETTINGS, INDEX, METRICS = "manifest.json", "settings.json", "index.json", "metrics.json"
@@ -77,7 +77,7 @@ class RunFolder:
         return (self.path / INDEX).exists()
 
     def settings(self) -> Settings:
-        return Settings.model_validate(self._read(SETTINGS))
+        return changed(Settings(), self._read(SETTINGS), f"{self.path / SETTINGS}: ", [])
 
     def index(self) -> Index:
         stored = self._read(INDEX)

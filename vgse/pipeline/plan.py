@@ -5,6 +5,7 @@ This module reads only JSON, so that `status` and a rerun with nothing to do ans
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 from vgse.errors import InputError, suggestion
@@ -64,13 +65,15 @@ class Plan:
     def finished(self, *, current: bool = False) -> dict[str, Record]:
         """The records of the steps that were made from what the earlier steps now hold.
 
-        With `current`, they must also match the settings and the data. Reading a run does not ask for that, so that a
-        run stays readable when a later release adds a setting.
+        With `current`, they must also match the settings and the data. Reading a run asks that only of `segment` and
+        `extract`, whose classes and backbone a reader takes from the settings. So a run stays readable when a later
+        release adds a setting to another stage.
         """
         records = self.records()
         for step in self.steps():
             record = records[step.name]
-            if record and (record.needs != step.found(records) or (current and record.inputs != self.inputs(step))):
+            exact = current or step.name in ("segment", "extract")
+            if record and (record.needs != step.found(records) or (exact and record.inputs != self.inputs(step))):
                 records[step.name] = None
         return {name: record for name, record in records.items() if record}
 
@@ -82,6 +85,10 @@ class Plan:
 
     def inputs(self, step: "Step") -> str:
         return fingerprint(step.inputs(self))
+
+    @cached_property
+    def rows_key(self) -> str:
+        return fingerprint([row[:5] for row in self.index.rows])
 
 
 @dataclass(frozen=True)
@@ -112,12 +119,15 @@ def _classes(plan: Plan) -> Any:
 
 
 def _knowledge(plan: Plan) -> Any:
-    options, sources = plan.settings.embed, [plan.content(source) for source in plan.settings.knowledge]
+    options, sources = (
+        plan.settings.embed,
+        [plan.content(source.removeprefix("text:")) for source in plan.settings.knowledge],
+    )
     return _classes(plan), sources, plan.backbone_key, options.anchors, options.prompt
 
 
 def _segment(plan: Plan) -> Any:
-    return _classes(plan), plan.index.validation_classes, [row[:5] for row in plan.index.rows], plan.regions_name
+    return _classes(plan), plan.index.validation_classes, plan.rows_key, plan.regions_name
 
 
 def _report(plan: Plan) -> Any:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,6 @@ from vgse.pipeline.contents import Contents
 from vgse.pipeline.folder import METRICS
 from vgse.pipeline.pictures import Images, look_at
 from vgse.pipeline.results import attribute_columns
-from vgse.pipeline.settings import resolve
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -49,10 +48,9 @@ class Run:
 
     def _open(self) -> None:
         """Read the learned parts now, so that a writer which comes later cannot mix its own in."""
-        plan = runner.open_plan(self.path)
-        contents = Contents(replace(plan, settings=resolve(plan.settings, [], {"device": self._device})), self._module)
+        contents = Contents(runner.open_plan(self.path, self._device), self._module)
         with suppress(InputError):  # A run need not be finished; asking for a missing part says so.
-            _ = contents.head, contents.classes, contents.scorer, contents.gate
+            _ = contents.head, contents.knowledge, contents.classes, contents.scorer, contents.gate
         self._contents = contents
 
     def __repr__(self) -> str:
@@ -163,7 +161,14 @@ class Run:
         """Add an unseen class to the run, from its name and any description or example pictures."""
         from vgse.pipeline.adding import add_class
 
-        add_class(self.path, name, description, examples, self._module)
+        add_class(self.path, name, description, examples, self._module, self._device)
+        self._open()
+
+    def remove(self, name: str) -> None:
+        """Take back a class that `add` added."""
+        from vgse.pipeline.adding import remove_class
+
+        remove_class(self.path, name, self._module, self._device)
         self._open()
 
     def explain(self, images: Images, to: PathLike, classes: PathLike | Iterable[str] | None = None) -> pd.DataFrame:

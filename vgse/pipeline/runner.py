@@ -3,7 +3,8 @@
 import importlib
 import logging
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -94,35 +95,47 @@ def start(
     with folder.locked():
         if folder.started:
             earlier = folder.index()
-            index = replace(index, added=earlier.added, files=earlier.files)
+            index = replace(
+                index,
+                added=earlier.added if earlier.classes == index.classes or earlier.data == index.data else [],
+                files=earlier.files,
+            )
         return advance(Plan(folder, settings, index), until, options.module, reuse)
 
 
 def resume(run: Path, until: str, options: Options) -> Plan:
     """Run a stage of an existing run, and any stale one before it. Settings start from the run's own."""
-    folder = RunFolder(run.absolute())
-    folder.check()
-    with folder.locked():
-        before, index = folder.settings(), folder.index()
-        settings = resolve(before, options.recipes, options.flags)
-        if settings.segment != before.segment:
-            index = scan(index, settings)
-        plan = Plan(folder, settings, index)
+    with writing(run) as before:
+        settings = resolve(before.settings, options.recipes, options.flags)
+        index = before.index if settings.segment == before.settings.segment else scan(before.index, settings)
+        plan = Plan(before.folder, settings, index)
         if all(step.name != until for step in plan.steps(until)):
             raise InputError(f"{run}: its images have no classes, so there is nothing to {until}.")
         return advance(plan, until, options.module)
 
 
-def open_plan(run: Path) -> Plan:
-    """A run as it is stored, for reading."""
+@contextmanager
+def writing(run: Path, device: str = "auto") -> Iterator[Plan]:
+    """A stored run, with its lock held."""
+    RunFolder(run).check()
+    with RunFolder(run).locked():
+        yield open_plan(run, device)
+
+
+def open_plan(run: Path, device: str = "auto") -> Plan:
+    """A run as it is stored, but for its device, which belonged to the machine that made it."""
     folder = RunFolder(run.absolute())
     folder.check()
-    return Plan(folder, folder.settings(), folder.index())
+    return Plan(folder, resolve(folder.settings(), [], {"device": device}), folder.index())
 
 
 def with_current_files(plan: Plan) -> Plan:
     settings = plan.settings
-    names = [*settings.knowledge, settings.extract.backbone, settings.report.vocabulary]
+    names = [
+        *(source.removeprefix("text:") for source in settings.knowledge),
+        settings.extract.backbone,
+        settings.report.vocabulary,
+    ]
     return replace(plan, index=restamp(plan.index, names))
 
 
@@ -134,27 +147,29 @@ def advance(plan: Plan, until: str, module: Any = None, reuse: Path | None = Non
     plan = with_current_files(plan)
     if plan.settings.device != "auto":
         pick_device(plan.settings.device)
-    saved = False
-    if not {step.name for step in plan.steps(until)} <= plan.finished(current=True).keys():
-        from vgse.pipeline.checks import check_input
-        from vgse.pipeline.contents import Contents
-
-        contents = Contents(plan, module, until, reuse)
-        check_input(contents)
-        for step in plan.steps(until):
-            if not plan.is_current(step):
-                if step.name != "knowledge" and not saved:
-                    saved = _save(plan)
-                _build(step, contents)
-    if not saved and (plan.settings, plan.index) != (plan.folder.settings(), plan.folder.index()):
-        _save(plan)
+    is_stale = not {step.name for step in plan.steps(until)} <= plan.finished(current=True).keys()
+    is_new = not plan.folder.started or (plan.settings, plan.index) != (plan.folder.settings(), plan.folder.index())
+    if is_stale or (is_new and plan.settings != plan.folder.settings()):
+        _build_stale(plan, until, module, reuse)
+    elif is_new:
+        plan.folder.save(plan.settings, plan.index)
     _publish_metrics(plan)
     return plan
 
 
-def _save(plan: Plan) -> bool:
+def _build_stale(plan: Plan, until: str, module: Any, reuse: Path | None) -> None:
+    from vgse.pipeline.checks import check_input, lost_shards
+    from vgse.pipeline.contents import Contents
+
+    contents, steps = Contents(plan, module, until, reuse), plan.steps(until)
+    check_input(contents)
+    if steps[0].name == "knowledge" and not plan.is_current(steps[0]):
+        _build(steps[0], contents)
     plan.folder.save(plan.settings, plan.index)
-    return True
+    for step in steps:
+        if not plan.is_current(step) or lost_shards(contents, step.name):
+            _publish_metrics(plan)
+            _build(step, contents)
 
 
 def _build(step: Step, contents: "Contents") -> None:
@@ -168,14 +183,13 @@ def _build(step: Step, contents: "Contents") -> None:
             folder / RECORD,
             asdict(Record(inputs, needs, {"all": fingerprint(inputs, needs, learned)} | gives, summary, files)),
         )
-    _publish_metrics(plan)
     log.info("%-10s %.1f s", step.name, time.perf_counter() - began)
 
 
 def _publish_metrics(plan: Plan) -> None:
-    """Keep `metrics.json` at the top of the run just while it describes the model that the run holds."""
+    """Keep `metrics.json` at the top of the run just while it describes the run's settings and data."""
     target = plan.folder.path / METRICS
-    if "evaluate" not in plan.finished():
+    if "evaluate" not in plan.finished(current=True):
         remove(target)
     elif not target.exists() or read_json(target) != read_json(plan.folder.path / "evaluate" / METRICS):
         write_json(target, read_json(plan.folder.path / "evaluate" / METRICS))

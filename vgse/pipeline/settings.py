@@ -123,8 +123,8 @@ def resolve(base: Settings, recipes: Iterable[str | Path], flags: Mapping[str, A
             changes = tomllib.loads(path.read_text("utf-8-sig"))
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise InputError(f"{path}: not a TOML file ({error})") from None
-        base = _apply(base, changes, f"{path}: ", [path.parent, Path.cwd()])
-    return _apply(base, flags, "", [Path.cwd()])
+        base = changed(base, changes, f"{path}: ", [path.parent, Path.cwd()])
+    return changed(base, flags, "", [Path.cwd()])
 
 
 def find_recipe(recipe: str | Path) -> Path:
@@ -136,7 +136,8 @@ def find_recipe(recipe: str | Path) -> Path:
     return shipped[Path(recipe).stem]
 
 
-def _apply(base: Settings, changes: Mapping[str, Any], where: str, folders: list[Path]) -> Settings:
+def changed(base: Settings, changes: Mapping[str, Any], where: str, folders: list[Path]) -> Settings:
+    """`where` opens any error message, and relative paths are looked for in `folders`."""
     values = base.model_dump()
     known = flatten(values)
     for key, value in flatten(changes).items():
@@ -161,5 +162,7 @@ def _absolute(value: Any, folders: list[Path]) -> Any:
         return [_absolute(item, folders) for item in value]
     if not isinstance(value, str | Path) or value in ("", "text"):
         return value
+    if isinstance(value, str) and value.startswith("text:"):
+        return "text:" + _absolute(value.removeprefix("text:"), folders)
     paths = (folder / Path(value).expanduser() for folder in folders)
     return next((str(path.resolve()) for path in paths if path.exists()), str(value))

@@ -25,7 +25,7 @@ def status(run: Path) -> str:
     for stage in (stage for stage in STAGES if stage in {step.name for step in plan.steps()}):
         state = "done" if stage in done else "stale" if plan.folder.record(stage) else "missing"
         lines.append(f"{stage:<9} {state:<8} {_detail(plan, stage) if state == 'done' else ''}".rstrip())
-    return "\n".join([*lines, *([results(plan)] if "evaluate" in plan.finished() else [])])
+    return "\n".join([*lines, *([results(plan)] if "evaluate" in done else [])])
 
 
 def outcome(plan: Plan, stage: str) -> str:

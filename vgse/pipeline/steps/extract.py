@@ -53,7 +53,5 @@ def _results(contents: Contents, files: list[Indexed], with_features: bool) -> I
     backbone = contents.backbone if with_features else None
     if address := contents.settings.extract.ray:
         spec = contents.plan.backbone if with_features else None
-        return extract_on_ray(
-            files, contents.cutter(backbone), spec, address, contents.settings.device.startswith("cuda")
-        )
+        return extract_on_ray(files, contents.cutter(backbone), spec, address, contents.settings.device)
     return extract(files, contents.cutter(backbone), backbone)

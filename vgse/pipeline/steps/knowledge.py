@@ -12,8 +12,9 @@ from vgse.pipeline import storage
 from vgse.pipeline.contents import Built, Contents
 from vgse.pipeline.index import LEAST_SEEN_CLASSES
 from vgse.relations.anchors import anchor_hints, imagenet_classes
+from vgse.relations.image_text import class_vectors
 from vgse.relations.knowledge import Knowledge
-from vgse.relations.sources import Classes, Reading, read_source, text_model, text_vectors
+from vgse.relations.sources import Classes, Reading, read_source, text_model
 from vgse.relations.text import is_image_text
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ def build(contents: Contents, folder: Path) -> Built:
     from_text = contents.plan.backbone.is_image_text
     hints = []
     if from_text:
-        hints = [text_vectors(settings.extract.backbone, _classes(contents), settings.embed.prompt, contents.device)]
+        hints = [class_vectors(settings.extract.backbone, _classes(contents), settings.embed.prompt, contents.device)]
     elif any(reading.anchors is not None for reading in readings):
         hints = [anchor_hints(reading.vectors, reading.anchors, contents.backbone.classifier) for reading in readings]
     knowledge = Knowledge([reading.vectors for reading in readings], hints, np.array(from_text))
@@ -69,9 +70,11 @@ def read_sources(contents: Contents, anchors: Sequence[str]) -> list[Reading]:
         raise InputError(f"{sources}: cannot read a description. That takes `text` or a table of descriptions.")
     has_examples = np.isin(names, [addition.name for addition in contents.added if addition.examples])
     if missing := names[~contents.seen & ~covered & ~has_examples].tolist():
+        added = any(missing[0] == addition.name for addition in contents.added)
         raise InputError(
             f"{sources}: nothing is known of the unseen class {_some(missing)}. Add it there, or add a source such as "
             "--knowledge text."
+            + (" If `vgse add` put it in this run earlier, `--remove` takes it back." if added else "")
         )
     if (count := (covered & contents.seen).sum()) < min(LEAST_SEEN_CLASSES, contents.seen.sum()):
         raise InputError(

@@ -21,8 +21,11 @@ log = logging.getLogger(__name__)
 def build(contents: Contents, folder: Path) -> Built:
     rows = contents.rows()
     files = [Indexed(contents.image_path(row.path, row.split), row.key) for row in rows if row.key]
-    errors = fill_shards(contents, files, with_features=contents.until != "segment")
-    errors[""] = "the file is missing, or cannot be read"
+    lost = _broken_and_gone(contents, files)
+    errors = fill_shards(
+        contents, [file for file in files if file.key not in lost], with_features=contents.until != "segment"
+    )
+    errors |= dict.fromkeys(["", *lost], "the file is missing, or cannot be read")
 
     table = pd.DataFrame(rows, columns=Row._fields).drop(columns="stamp")
     causes = table["key"].map(lambda key: errors.get(key, "").rpartition(": ")[2]).astype(str)
@@ -57,6 +60,14 @@ def build(contents: Contents, folder: Path) -> Built:
         "unlabelled": fingerprint(usable["key"][usable["split"] == "unlabelled"].tolist()),
     }
     return gives, summary
+
+
+def _broken_and_gone(contents: Contents, files: list[Indexed]) -> set[str]:
+    """Broken files are tried again each time, but a run whose images are gone must not fail for want of them."""
+    if not (earlier := contents.path / "segment" / "images.parquet").exists():
+        return set()
+    broken = set(pd.read_parquet(earlier).query("skipped == 'broken'")["key"])
+    return {file.key for file in files if file.key in broken and not file.path.exists()}
 
 
 def _check_training(contents: Contents, taught: pd.DataFrame) -> None:
