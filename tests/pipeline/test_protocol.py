@@ -20,7 +20,7 @@ def fill_with_noise(paths):
 
 
 def test_noise_and_shuffled_labels_on_the_test_side_change_nothing_learned(project):
-    table = split_of(project)
+    before, table = project.run().metrics, split_of(project)
     table["class"] = table["path"].str.split("/").str[0]
     listing, is_test = project.images / "list.csv", table["split"] == "test"
     fill_with_noise(project.images / path for path in table["path"][is_test])
@@ -31,8 +31,8 @@ def test_noise_and_shuffled_labels_on_the_test_side_change_nothing_learned(proje
 
     assert len(project.learned()) >= 10
     assert project.learned(spoiled.path) == project.learned()
-    assert spoiled.metrics["validation"] == project.run().metrics["validation"]
-    assert spoiled.metrics["seen"] < project.run().metrics["seen"]
+    assert spoiled.metrics["validation"] == before["validation"]
+    assert spoiled.metrics["seen"] < before["seen"]
 
 
 def test_a_fold_knows_nothing_of_its_held_out_classes_images(project):

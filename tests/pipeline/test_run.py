@@ -124,7 +124,7 @@ def test_another_set_is_scored_without_copies_and_without_changing_the_run(run, 
         shutil.copytree(drawings / name, tmp_path / name.upper())
     before, metrics = run.metrics, run.evaluate(tmp_path)
     assert metrics["test_images"] == 2 * 16 - 5
-    assert metrics["seen"] > 50
+    assert metrics["ausuc"] > 90
     assert metrics["foreign_declined"] is not None
     assert run.metrics == before
 

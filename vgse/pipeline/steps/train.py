@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from vgse.arrays import class_means, unit_rows
+from vgse.arrays import Array, class_means, unit_rows
 from vgse.evaluation.calibration import Calibration
 from vgse.models.scorer import Cosine, Gate
 from vgse.models.transduction import self_train
+from vgse.models.whitening import thinned
 from vgse.pipeline import storage
 from vgse.pipeline.contents import Built, Contents
 from vgse.pipeline.scoring import combine, hint_scores, make_model, unit_means
@@ -16,6 +17,7 @@ from vgse.pipeline.steps.relations import Relations
 from vgse.pipeline.steps.validation import Learned
 
 EXAMPLES_TO_BE_HALF_SEEN = 8
+LEAST_LOSS_ALLOWED = 0.1
 
 
 def build(contents: Contents, folder: Path) -> Built:
@@ -40,9 +42,26 @@ def build(contents: Contents, folder: Path) -> Built:
     if len(pool := contents.images("unlabelled")):
         pooled, _ = self_train(scorer, features, labels, contents.image_features(pool["key"].tolist()))
         scorer = combine(cosine, [*hints, pooled], calibrations[1], seen)
+    lost = max(LEAST_LOSS_ALLOWED, (100 - (chosen["metrics"]["seen"] or 100)) / 200)
+    lift = _lift(scorer.logits(features[thinned(len(features))]), contents.seen, lost)
+    scorer = replace(scorer, linear=replace(scorer.linear, bias=scorer.linear.bias + np.float32(lift) * contents.seen))
     storage.save(folder / "scorer", scorer)
     storage.save(folder / "gate", gate)
-    return {}, {"model": contents.settings.train.model}
+    return {}, {"model": contents.settings.train.model, "lift": lift}
+
+
+def _lift(logits: Array, seen: Array, lost: float) -> float:
+    """What to add to the seen classes, so that unseen ones claim at most the share `lost` of the training images.
+
+    With few classes, a fold predicts its held-out ones far worse than the whole set predicts the unseen ones, and its
+    offset overshoots. Training images are easier than new ones, so losing many of them is a sure sign of that.
+    """
+    if seen.all():
+        return 0.0
+    return max(
+        0.0,
+        -float(np.quantile(logits[:, seen].max(axis=1) - logits[:, ~seen].max(axis=1), lost, method="lower")) + 1e-3,
+    )
 
 
 def _with_examples(contents: Contents, cosine: Cosine, gate: Gate) -> tuple[Cosine, Gate]:
