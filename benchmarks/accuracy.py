@@ -58,7 +58,7 @@ def data_set(name: str, split: int | None) -> tuple[Path, list[str]]:
     return images, unseen
 
 
-def run_row(row: str, split: int | None = None, name: str = "", **changes) -> vgse.Run:
+def run_row(row: str, split: int | None = None, name: str | None = None, **changes) -> vgse.Run:
     data, options = ROWS[row]
     images, unseen = data_set(data, split)
     features = WORK / ("flowers-siglip" if row == "siglip" else data.partition("-")[0])
@@ -72,12 +72,14 @@ def figures(metrics: dict) -> dict[str, float]:
     return {"T1": metrics["zsl_top1"], "H": metrics["harmonic"]}
 
 
-def plain_siglip(run: vgse.Run) -> dict[str, float]:
+def siglip_alone(run: vgse.Run) -> dict[str, dict[str, float]]:
+    """The image-text score with nothing learned: with the usual prompt, and with the run's own."""
     contents = Contents(open_plan(run.path))
-    prompts = [f"a photo of a {name.replace('_', ' ')}." for name in contents.names]
-    test, text = contents.images("test"), encode_texts(DEFAULT_TEXT_MODEL, prompts)
-    scores = contents.image_features(test["key"].tolist())[:, : text.shape[1]] @ text.T
-    return figures(zero_shot_metrics(scores, test["label"].to_numpy(), contents.seen))
+    plain = encode_texts(DEFAULT_TEXT_MODEL, [f"a photo of a {name.replace('_', ' ')}." for name in contents.names])
+    test = contents.images("test")
+    images, labels = contents.image_features(test["key"].tolist())[:, : plain.shape[1]], test["label"].to_numpy()
+    texts = {"plain SigLIP": plain, "SigLIP, our prompts": contents.knowledge.hints[0]}
+    return {name: figures(zero_shot_metrics(images @ text.T, labels, contents.seen)) for name, text in texts.items()}
 
 
 def unlabelled_pool(run: vgse.Run, uneven: bool) -> Path:
@@ -102,7 +104,7 @@ def measure(row: str, split: int | None) -> dict[str, dict[str, float]]:
     if row == "word-vectors":
         found |= {f"ESZSL on {kind}": outside_model(run, kind) for kind in ("discovered", "knowledge")}
     if row == "siglip":
-        found["plain SigLIP"] = plain_siglip(run)
+        found |= siglip_alone(run)
     if row == "siglip" or (row == "flower-names" and split is None):
         for uneven in (False, True) if split is None else (False,):
             found["unlabelled" + ", uneven" * uneven] = figures(make(unlabelled=unlabelled_pool(run, uneven)).metrics)
@@ -152,9 +154,11 @@ def ablations() -> None:
 
 
 def int8() -> None:
-    """The default int8 backbone against float32, on flowers with sentence embeddings."""
+    """The default int8 backbone against float32, on caltech101 from class names."""
     for precision in ("fast", "float32"):
-        run = run_row("sentences", name=f"precision-{precision}", set={"extract.precision": precision})
+        run = run_row(
+            "caltech-names", name=None if precision == "fast" else precision, set={"extract.precision": precision}
+        )
         print(f"{precision}: {figures(run.metrics)}, validation {figures(run.metrics['validation'])}", flush=True)
 
 
