@@ -5,11 +5,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from importlib import resources
 from pathlib import Path
 
 import numpy as np
 import onnx
-import skimage
 import torch
 from PIL import Image
 
@@ -82,7 +82,7 @@ def _quantise(source: Path, target: Path, network: Network) -> None:
 
 
 def _sample(name: str, size: int) -> dict[str, Array]:
-    with Image.open(Path(skimage.data_dir) / name) as photo:
+    with resources.files("skimage.data").joinpath(name).open("rb") as file, Image.open(file) as photo:
         pixels = np.array(photo.convert("RGB").resize((size, size), Image.Resampling.BILINEAR))
     return {"pixels": pixels[None], "masks": np.zeros((1, MASK_SIZE, MASK_SIZE), np.uint8)}
 

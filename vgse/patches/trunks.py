@@ -75,7 +75,8 @@ def module_name(module: Any) -> str:
     if not isinstance(module, nn.Module):
         raise InputError(f"backbone must be a name, a weights file or a torch module, not {type(module).__name__}.")
     digest = hashlib.sha256(re.sub(r"0x[0-9a-f]+", "", repr(module)).encode())
-    for kind in dict.fromkeys(map(type, module.modules())):
+    kinds: list[type[nn.Module]] = [type(layer) for layer in module.modules()]
+    for kind in dict.fromkeys(kinds):
         if kind.__module__.partition(".")[0] not in ("torch", "torchvision", "timm", "transformers"):
             with contextlib.suppress(OSError, TypeError):  # Code that was typed at a prompt has no source.
                 digest.update(inspect.getsource(kind.forward).encode())
