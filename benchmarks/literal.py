@@ -22,7 +22,7 @@ def baseline_seconds(name: str) -> float:
 def measure(name: str) -> float:
     """`literal`: full-size watershed, then the picture and its nine region crops through ResNet-50 in eager float32.
 
-    `eager`: whole pictures through the same network, in batches of 16, with no regions.
+    `eager`: whole pictures through the same network, in batches of 4 (larger ones are slower on a CPU), with no regions.
     """
     import numpy as np
     import torch
@@ -50,7 +50,7 @@ def measure(name: str) -> float:
             network(torch.stack([prepare(view) for path in paths[start : start + batch] for view in views(path)]))
 
     photos = sorted((DATA / "photos").glob("*.jpg"))
-    photos, batch = (photos * 2, 16) if name == "eager" else (photos[::3], 1)
+    photos, batch = (photos * 2, 4) if name == "eager" else (photos[::3], 1)
     with torch.inference_mode():
         run(photos[:batch], batch)
         start = time.perf_counter()
