@@ -22,7 +22,7 @@ def baseline_seconds(name: str) -> float:
 def measure(name: str) -> float:
     """`literal`: full-size watershed, then the picture and its nine region crops through ResNet-50 in eager float32.
 
-    `eager`: whole pictures through the same network, in batches of 4 (larger ones are slower on a CPU), with no regions.
+    `eager`: whole pictures through the same network, with no regions. Batches above 4 are slower on a CPU.
     """
     import numpy as np
     import torch
