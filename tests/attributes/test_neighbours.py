@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,8 +21,11 @@ def test_small_sets_are_searched_exactly():
     np.testing.assert_allclose(found, -np.sort(-cosines)[:, :8], atol=1e-5)
 
 
-def test_approximate_search_recalls_nine_tenths():
+@pytest.mark.parametrize("blur", [0, 0.5])
+def test_approximate_search_recalls_nine_tenths(blur):
     points = lumpy_points(EXACT_UP_TO + 2000)
+    points += np.random.default_rng(0).normal(0, blur, points.shape)
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
     truth = np.argsort(-points[:300] @ points.T)[:, :20]
     recall = np.mean([np.isin(true, found).mean() for true, found in zip(truth, nearest(points, 20), strict=False)])
     assert recall >= 0.9

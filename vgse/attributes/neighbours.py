@@ -8,6 +8,7 @@ import numpy as np
 from vgse.arrays import Array
 
 EXACT_UP_TO = 10_000
+RECALL = 0.92
 LOOK_FURTHER = 40
 
 
@@ -23,11 +24,21 @@ def nearest(points: Array, k: int, *, gpu: int | None = None) -> Array:
         index = faiss.index_cpu_to_gpu(resources, gpu, index)
     elif count > EXACT_UP_TO:
         cells = faiss.IndexIVFFlat(index, dimensions, int(math.sqrt(count)), faiss.METRIC_INNER_PRODUCT)
-        cells.cp.max_points_per_centroid, cells.nprobe = 64, 10
+        cells.cp.max_points_per_centroid = 64
         cells.train(points)
+        cells.nprobe = _probes_needed(cells, points, k)
         index = cells
     index.add(points)
     return index.search(points, k)[1]
+
+
+def _probes_needed(cells: faiss.IndexIVFFlat, points: Array, k: int) -> int:
+    """How many cells hold `RECALL` of the true neighbours, for a sample of the points. It depends much on the data."""
+    sample = points[:: len(points) // 300]
+    _, truth = faiss.knn(sample, points, k, faiss.METRIC_INNER_PRODUCT)
+    _, homes = cells.quantizer.search(points[truth.ravel()], 1)
+    ranks = cells.quantizer.search(sample, cells.nlist)[1].argsort(axis=1)
+    return int(np.quantile(np.take_along_axis(ranks, homes.reshape(truth.shape), axis=1), RECALL)) + 1
 
 
 def patch_neighbours(
