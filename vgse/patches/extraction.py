@@ -60,11 +60,10 @@ class Cutter:
     size: int = 0
     resample: int = Image.Resampling.BILINEAR
 
-    def cut(self, source: ImageSource, mask: Array | None = None) -> Picture:
-        """`mask` stands in for the watershed's regions."""
+    def cut(self, source: ImageSource) -> Picture:
         picture = open_image(source, WORKING_SIZE)
         square = picture.resize((WORKING_SIZE, WORKING_SIZE), Image.Resampling.BILINEAR)
-        mask = segment(square, self.grid, self.compactness) if mask is None else mask
+        mask = segment(square, self.grid, self.compactness)
         if not self.size:
             return Picture(mask, signature(square))
         if self.crops or self.size > WORKING_SIZE:
