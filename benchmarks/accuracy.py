@@ -15,10 +15,10 @@ import pandas as pd
 from common import CALTECH, FLOWERS, SENTENCES, WORDS, WORK
 
 import vgse
+from vgse.encoders.text import DEFAULT_TEXT_MODEL, encode_texts
 from vgse.evaluation.metrics import zero_shot_metrics
 from vgse.pipeline.contents import Contents
 from vgse.pipeline.runner import open_plan
-from vgse.relations.text import DEFAULT_TEXT_MODEL, encode_texts
 
 PROFILES_ONLY = {"embed.relation": "smo", "embed.anchors": False}
 ROWS = {

@@ -15,12 +15,12 @@ from common import WORK
 
 from vgse.data.copies import SIGNATURE_SIZE
 from vgse.files import bytes_key
-from vgse.patches.watershed import MASK_SIZE
 from vgse.pipeline import runner
 from vgse.pipeline.contents import Contents
 from vgse.pipeline.folder import RunFolder
 from vgse.pipeline.plan import Plan
-from vgse.pipeline.settings import resolve
+from vgse.regions.watershed import MASK_SIZE
+from vgse.settings import resolve
 
 
 def plant(flowers: Path, out: Path, grid: int) -> None:

@@ -51,7 +51,7 @@ Output = Annotated[Format, Option("--format", help="How to print the result.")]
 
 def _options(knowledge: Knowledge, config: Config, set_: Set, seed: Seed, device: Device) -> "Options":
     from vgse.pipeline.runner import Options
-    from vgse.pipeline.settings import parse_assignments
+    from vgse.settings import parse_assignments
 
     return Options.of(
         config or [], parse_assignments(set_ or []), knowledge=knowledge or None, seed=seed, device=device
@@ -254,7 +254,7 @@ def compare(
 
 def _print(table: "pd.DataFrame", format: Format, decimals: int) -> None:
     if format == Format.csv:
-        from vgse.data.tables import write_csv
+        from vgse.data.tables.sheets import write_csv
 
         write_csv(table, sys.stdout)
     elif format == Format.json:

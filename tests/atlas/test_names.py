@@ -13,8 +13,8 @@ from vgse.atlas.layout import lay_out
 from vgse.atlas.naming import Evidence, Name
 from vgse.atlas.photos import Photo
 from vgse.atlas.vocabulary import BUILT_IN, Vocabulary
-from vgse.patches.watershed import segment
-from vgse.pretrained import model_folder
+from vgse.encoders.pretrained import model_folder
+from vgse.regions.watershed import segment
 
 
 @pytest.mark.parametrize("name", COLOURS)

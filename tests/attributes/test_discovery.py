@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from vgse.attributes import quality
 from vgse.attributes.discovery import Discovery
-from vgse.pipeline.settings import Cluster
+from vgse.settings import Cluster
 
 PLANTED, CLASSES, CHANNELS = 6, 12, 64
 DISCOVERY = Discovery(

@@ -5,7 +5,7 @@ from vgse.data.copies import find_copies, signature
 from vgse.data.dataset import index_dataset
 from vgse.data.demo import COLOURS, SHAPES, TEXTURES, draw_demo
 from vgse.data.images import find_images, open_image
-from vgse.data.tables import read_class_table
+from vgse.data.tables.classes import read_class_table
 
 
 @pytest.fixture(scope="module")

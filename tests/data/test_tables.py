@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vgse.data import sheets
-from vgse.data.tables import read_class_table, read_names, read_pairs, write_csv
+from vgse.data.tables import sheets
+from vgse.data.tables.classes import read_class_table, read_names, read_pairs, write_csv
 from vgse.errors import InputError
 
 NUMBERS = {"café": [0.5, 1250.75], "NA": [-1, 0], "007": [1, 2]}

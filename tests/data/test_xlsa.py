@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from vgse.data.matlab import read_mat
-from vgse.data.xlsa import read_features, read_splits
+from vgse.data.layouts.matlab import read_mat
+from vgse.data.layouts.xlsa import read_features, read_splits
 from vgse.errors import InputError
 
 ATT = np.arange(6.0).reshape(2, 3)

@@ -7,7 +7,7 @@ import pytest
 from vgse.evaluation.compare import choose, evaluate
 from vgse.evaluation.splits import Benchmark
 from vgse.models.base import ZeroShotModel
-from vgse.models.eszsl import Eszsl
+from vgse.models.classical.eszsl import Eszsl
 
 calls = []
 

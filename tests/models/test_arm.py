@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from vgse.models.arm import ArmBinary, ArmReal
-from vgse.models.plsa import fit_topics, infer_mixtures
+from vgse.models.classical.arm import ArmBinary, ArmReal
+from vgse.models.classical.plsa import fit_topics, infer_mixtures
 
 
 def test_plsa_recovers_planted_topics_and_mixtures():

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Lasso, LogisticRegression
 
 from vgse.arrays import softmax, unit_rows
-from vgse.models.dap import Dap
-from vgse.models.ha_dap import HaDap
-from vgse.models.iap import Iap
-from vgse.models.rp_iawp import RpIawp
-from vgse.models.sparse_coding import encode, learn_atoms
-from vgse.models.structured_dap import StructuredDap
-from vgse.models.tree_crf import chow_liu_tree
+from vgse.models.classical.dap import Dap
+from vgse.models.classical.ha_dap import HaDap
+from vgse.models.classical.iap import Iap
+from vgse.models.classical.rp_iawp import RpIawp
+from vgse.models.classical.sparse_coding import encode, learn_atoms
+from vgse.models.classical.structured_dap import StructuredDap
+from vgse.models.classical.tree_crf import chow_liu_tree
 
 
 def lampert_scores(probabilities, table, seen):

@@ -8,13 +8,13 @@ from scipy.linalg import solve_sylvester
 from scipy.optimize import approx_fprime
 
 from vgse.arrays import softmax, unit_rows
-from vgse.models.ale import Ale
-from vgse.models.conse import Conse
-from vgse.models.devise import Devise
-from vgse.models.eszsl import Eszsl
-from vgse.models.linear_softmax import LinearSoftmax
-from vgse.models.sae import Sae
-from vgse.models.sje import Sje
+from vgse.models.classical.ale import Ale
+from vgse.models.classical.conse import Conse
+from vgse.models.classical.devise import Devise
+from vgse.models.classical.eszsl import Eszsl
+from vgse.models.classical.linear_softmax import LinearSoftmax
+from vgse.models.classical.sae import Sae
+from vgse.models.classical.sje import Sje
 
 
 def hinges(scores, true):

@@ -14,7 +14,7 @@ from vgse.models.registry import make_model
         ("zzz", "Choose from dap"),
         ("my/model.py:Mine", "module:Class"),
         ("no_such_module:Mine", "No module named"),
-        ("vgse.models.dap:Missing", "no attribute 'Missing'"),
+        ("vgse.models.classical.dap:Missing", "no attribute 'Missing'"),
         ("pathlib:Path", "not a subclass"),
         ("vgse.models.base:ZeroShotModel", "no arguments"),
     ],

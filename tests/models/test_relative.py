@@ -3,14 +3,14 @@
 import numpy as np
 from scipy.optimize import minimize
 
-from vgse.data.relative import read_relative
+from vgse.data.layouts.relative import read_relative
 from vgse.evaluation.ordering import pair_accuracy
-from vgse.models.classical import Training
-from vgse.models.kernel_relative import KernelRelative
-from vgse.models.rankers import fit_rankers, rank_means
-from vgse.models.relative import Relative
-from vgse.models.rf_relative import RfRelative
-from vgse.models.shared_relative import SharedRelative
+from vgse.models.classical.base import Training
+from vgse.models.relative.forest import RfRelative
+from vgse.models.relative.kernel import KernelRelative
+from vgse.models.relative.linear import Relative
+from vgse.models.relative.rankers import fit_rankers, rank_means
+from vgse.models.relative.shared import SharedRelative
 
 
 def test_rankers_minimise_the_ranking_loss_over_all_pairs():

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from vgse.models.likelihood import informative_attributes
-from vgse.models.reduction import fit_reduction
+from vgse.models.classical.likelihood import informative_attributes
+from vgse.models.classical.reduction import fit_reduction
 from vgse.models.tables import binary_table, orderings
 
 SEEN = np.array([True, True, True, True, False, False])

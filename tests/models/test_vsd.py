@@ -4,9 +4,9 @@ import torch
 from torch.distributions import Normal, kl_divergence
 
 from vgse.arrays import softmax
-from vgse.evaluation.calibration import Calibration, Evidence, calibrate, calibration_error
+from vgse.classifier.calibration import Calibration, Evidence, calibrate, calibration_error
+from vgse.classifier.transduction import self_train
 from vgse.models.prototype import Prototype
-from vgse.models.transduction import self_train
 from vgse.models.vsd.disentanglers import IRRELEVANT, Critic, RelationNetwork
 from vgse.models.vsd.generator import vae_loss
 from vgse.models.vsd.model import VsdGzsl

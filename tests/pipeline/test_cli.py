@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import vgse
-from vgse.pipeline.settings import RECIPE_FOLDERS, Settings, flatten, resolve
+from vgse.settings import RECIPE_FOLDERS, Settings, flatten, resolve
 
 
 def test_results_go_to_stdout(project, command):

@@ -9,14 +9,14 @@ from PIL import Image
 from scipy.io import savemat
 
 import vgse
+from vgse.encoders.phog import phog, phog_features
 from vgse.errors import InputError
-from vgse.models.eszsl import Eszsl
-from vgse.models.sje import Sje
-from vgse.patches.phog import phog, phog_features
+from vgse.models.classical.eszsl import Eszsl
+from vgse.models.classical.sje import Sje
 from vgse.pipeline.comparison import compare
 
 PLUG_IN = """
-from vgse.models.eszsl import Eszsl
+from vgse.models.classical.eszsl import Eszsl
 
 class Mine(Eszsl):
     pass

@@ -9,10 +9,10 @@ import scipy.io
 from gensim.models import KeyedVectors
 from safetensors import safe_open
 
-from vgse.data.tables import read_class_table
+from vgse.data.tables.classes import read_class_table
 from vgse.errors import InputError
+from vgse.knowledge.word_vectors import word_vectors
 from vgse.pipeline.formats import ClassExport, ImageExport, export
-from vgse.relations.word_vectors import word_vectors
 
 NAMES = ["sea horse", "=1+1", "NA", "007", "café,\tcrème", "猫", "zebra"]
 RNG = np.random.default_rng(0)

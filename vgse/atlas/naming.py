@@ -10,12 +10,12 @@ from PIL import Image
 
 from vgse.arrays import Array
 from vgse.atlas.vocabulary import PLAIN, Vocabulary
+from vgse.encoders.runtime import TorchBackbone, load_backbone
+from vgse.encoders.spec import BackboneSpec
+from vgse.encoders.text import DEFAULT_TEXT_MODEL, encode_texts
 from vgse.files import bytes_key, cache_folder, fingerprint
-from vgse.patches.runtime import TorchBackbone, load_backbone
-from vgse.patches.spec import BackboneSpec
-from vgse.patches.watershed import MASK_SIZE
 from vgse.progress import track
-from vgse.relations.text import DEFAULT_TEXT_MODEL, encode_texts
+from vgse.regions.watershed import MASK_SIZE
 from vgse.shards import Shards
 
 MODEL = DEFAULT_TEXT_MODEL

@@ -13,7 +13,7 @@ from skimage.measure import find_contours
 
 from vgse.arrays import Array
 from vgse.atlas.colours import colour_shares
-from vgse.patches.watershed import region_boxes
+from vgse.regions.watershed import region_boxes
 
 
 @dataclass(frozen=True)

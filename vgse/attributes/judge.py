@@ -3,10 +3,10 @@
 import numpy as np
 
 from vgse.arrays import Array
-from vgse.patches.runtime import TorchBackbone
-from vgse.patches.spec import BackboneSpec
-from vgse.patches.watershed import MASK_SIZE
+from vgse.encoders.runtime import TorchBackbone
+from vgse.encoders.spec import BackboneSpec
 from vgse.progress import track
+from vgse.regions.watershed import MASK_SIZE
 
 JUDGE, DEPUTY = "vit_small_patch14_dinov2.lvd142m", "resnet50.tv_in1k"
 CROP_SIZE = 84

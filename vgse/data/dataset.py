@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from vgse.data.benchmarks import list_benchmark
-from vgse.data.folders import list_folder
-from vgse.data.listing import Entry, Listing
+from vgse.data.layouts.benchmarks import list_benchmark
+from vgse.data.layouts.folders import list_folder
+from vgse.data.layouts.listing import Entry, Listing
+from vgse.data.layouts.path_table import list_path_table
 from vgse.data.names import check_class_count, name_key, near_miss, numbering
-from vgse.data.path_table import list_path_table
 from vgse.data.split import choose_test
-from vgse.data.tables import read_names
+from vgse.data.tables.classes import read_names
 from vgse.data.unseen import match_unseen
 from vgse.errors import InputError
 
@@ -53,7 +53,7 @@ def index_dataset(
     listing = _list(data)
     validation: list[str] = []
     if splits is not None:
-        from vgse.data.xlsa_join import join_splits  # Brings in NumPy and SciPy.
+        from vgse.data.layouts.xlsa_join import join_splits  # Brings in NumPy and SciPy.
 
         listing, validation = join_splits(listing, splits)
     present = _spellings(listing)

@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.base import clone
 
 from vgse.arrays import Array, class_means, seen_mask, unit_rows
+from vgse.embeddings.weights import kernel_ridge
 from vgse.models.base import Settings, ZeroShotModel
 from vgse.models.scorer import Cosine
 from vgse.models.tables import directions
 from vgse.models.whitening import Space, Whitening
-from vgse.relations.weights import kernel_ridge
 
 State = dict[str, Array]
 PENALTIES = [0.1, 0.01, 0.5, 2.0]

@@ -8,7 +8,7 @@ from typing import Any
 from vgse import progress as bars
 from vgse.pipeline import runner
 from vgse.pipeline.run import PathLike, Run
-from vgse.pipeline.settings import parse_assignments
+from vgse.settings import parse_assignments
 
 
 def run(
@@ -47,7 +47,7 @@ def run(
     flags = dict(set) if isinstance(set, Mapping) else parse_assignments(_listed(set))
     module = None if isinstance(backbone, str | os.PathLike | None) else backbone
     if module is not None:
-        from vgse.patches.trunks import module_name
+        from vgse.encoders.trunks import module_name
 
         backbone = module_name(module)
     named = {

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from vgse.errors import InputError
+from vgse.knowledge.sources import check_source, text_model
 from vgse.pipeline.contents import Contents
 from vgse.pipeline.index import check_size
 from vgse.pipeline.steps import knowledge
-from vgse.relations.sources import check_source, text_model
 
 SMALLEST_FOLD = 0.64  # A fold learns from about four fifths of the images of four fifths of the classes.
 

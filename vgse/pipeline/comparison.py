@@ -14,8 +14,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from vgse.arrays import Array
-from vgse.data.relative import read_relative
-from vgse.data.xlsa import FEATURES_FILE, SPLITS_FILE, read_features, read_splits
+from vgse.data.layouts.relative import read_relative
+from vgse.data.layouts.xlsa import FEATURES_FILE, SPLITS_FILE, read_features, read_splits
 from vgse.errors import InputError
 from vgse.evaluation.compare import Outcome, evaluate
 from vgse.evaluation.metrics import METRIC_LABELS
@@ -182,7 +182,7 @@ def _run_problems(
     folder: Path, features: str | os.PathLike[str] | None, options: dict[str, Any] | None
 ) -> ProblemMaker:
     # Imported here, so that comparing on a feature file does not wait for torch.
-    from vgse.patches.phog import phog_features
+    from vgse.encoders.phog import phog_features
     from vgse.pipeline.problems import run_image_paths, run_problem
 
     if features not in (None, "phog"):

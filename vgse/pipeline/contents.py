@@ -12,15 +12,15 @@ from vgse.arrays import Array
 from vgse.attributes.head import Head
 from vgse.data.names import name_key
 from vgse.devices import pick_device
+from vgse.encoders.extraction import Cutter
+from vgse.encoders.runtime import Backbone, load_backbone
 from vgse.errors import InputError
 from vgse.evaluation.folds import Fold
+from vgse.knowledge.vectors import Knowledge
 from vgse.models.scorer import Gate, Scorer
-from vgse.patches.extraction import Cutter
-from vgse.patches.runtime import Backbone, load_backbone
 from vgse.pipeline import storage
 from vgse.pipeline.index import Row
 from vgse.pipeline.plan import STAGES, STEPS, Plan
-from vgse.relations.knowledge import Knowledge
 from vgse.shards import Shards
 
 if TYPE_CHECKING:

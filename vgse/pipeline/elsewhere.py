@@ -8,8 +8,8 @@ import numpy as np
 
 from vgse.data.copies import find_copies
 from vgse.data.dataset import index_labelled
+from vgse.encoders.extraction import Picture, extract
 from vgse.errors import InputError
-from vgse.patches.extraction import Picture, extract
 from vgse.pipeline.contents import Contents
 from vgse.pipeline.steps.evaluate import measure
 from vgse.progress import track

@@ -13,9 +13,9 @@ from vgse.atlas import plots
 from vgse.atlas.occlusion import Occlusion, named_regions
 from vgse.atlas.photos import Photo
 from vgse.data.images import ImageSource, open_image
-from vgse.data.tables import write_csv
+from vgse.data.tables.sheets import write_csv
+from vgse.encoders.extraction import describe
 from vgse.errors import InputError
-from vgse.patches.extraction import describe
 from vgse.pipeline.contents import Contents
 from vgse.pipeline.findings import attribute_names
 from vgse.pipeline.overwrite import staged

@@ -9,7 +9,7 @@ from typing import Any
 from vgse.errors import InputError
 from vgse.files import PARTIAL, read_json, remove, whole, write_json
 from vgse.pipeline.index import Addition, Index, Row
-from vgse.pipeline.settings import Settings, changed
+from vgse.settings import Settings, changed
 
 FORMAT_VERSION = 1
 MANIFEST, SETTINGS, INDEX, METRICS = "manifest.json", "settings.json", "index.json", "metrics.json"

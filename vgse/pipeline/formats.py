@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from vgse.arrays import Array, unit_rows
+from vgse.data.layouts.xlsa import FEATURES_FILE, SPLITS_FILE
 from vgse.data.split import choose_test
-from vgse.data.tables import write_csv
-from vgse.data.xlsa import FEATURES_FILE, SPLITS_FILE
+from vgse.data.tables.sheets import write_csv
 from vgse.errors import InputError, suggestion
 from vgse.pipeline.overwrite import staged
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from vgse.errors import InputError
 from vgse.files import content_key
-from vgse.pipeline.settings import Settings
 from vgse.progress import track
+from vgse.settings import Settings
 
 LEAST_SEEN_CLASSES = 3
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from PIL import Image
 
 from vgse.data.images import ImageSource, find_images
+from vgse.encoders.extraction import Picture, extract
 from vgse.errors import InputError
-from vgse.patches.extraction import Picture, extract
 from vgse.pipeline.contents import Contents
 from vgse.progress import track
 

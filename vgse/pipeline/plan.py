@@ -8,12 +8,12 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
+from vgse.encoders.spec import BackboneSpec
 from vgse.errors import InputError, suggestion
 from vgse.files import content_key, fingerprint
-from vgse.patches.spec import BackboneSpec
 from vgse.pipeline.folder import Record, RunFolder
 from vgse.pipeline.index import Index
-from vgse.pipeline.settings import Settings
+from vgse.settings import Settings
 
 STAGES = ("segment", "extract", "cluster", "embed", "train", "evaluate", "report")
 RENAMES = "names.csv"

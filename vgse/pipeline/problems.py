@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from vgse.embeddings.profiles import class_embeddings
 from vgse.evaluation.problem import Problem
 from vgse.pipeline import runner
 from vgse.pipeline.contents import Contents
 from vgse.pipeline.folder import RunFolder
 from vgse.pipeline.index import Index, scan
 from vgse.pipeline.plan import Plan
-from vgse.pipeline.settings import resolve
 from vgse.pipeline.steps.relations import Relations
-from vgse.relations.embeddings import class_embeddings
+from vgse.settings import resolve
 
 
 def run_problem(

@@ -4,7 +4,7 @@ import itertools
 import logging
 from pathlib import Path
 
-from vgse.data.sheets import Row, read_rows, read_text
+from vgse.data.tables.sheets import Row, read_rows, read_text
 from vgse.errors import InputError
 from vgse.files import bytes_key, whole
 from vgse.pipeline.contents import Contents

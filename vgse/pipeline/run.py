@@ -12,7 +12,7 @@ import pandas as pd
 
 from vgse.arrays import Array, softmax
 from vgse.data.names import name_key
-from vgse.data.tables import read_names
+from vgse.data.tables.classes import read_names
 from vgse.errors import InputError, suggestion
 from vgse.files import read_json
 from vgse.pipeline import runner

@@ -15,7 +15,7 @@ from vgse.files import content_key, fingerprint, read_json, remove, write_json
 from vgse.pipeline.folder import METRICS, RECORD, Record, RunFolder
 from vgse.pipeline.index import Index, restamp, scan
 from vgse.pipeline.plan import STAGES, Plan, Step
-from vgse.pipeline.settings import Settings, resolve
+from vgse.settings import Settings, resolve
 
 if TYPE_CHECKING:
     from vgse.data.demo import Demo

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from vgse.arrays import Array, class_means, unit_rows
-from vgse.evaluation.calibration import Calibration
+from vgse.classifier.calibration import Calibration
+from vgse.knowledge.vectors import Knowledge
 from vgse.models.linear import CosineModel
 from vgse.models.prototype import Prototype
 from vgse.models.scorer import Cosine, Linear, Scorer
 from vgse.models.whitening import thinned
-from vgse.relations.knowledge import Knowledge
 
 if TYPE_CHECKING:
     from vgse.pipeline.contents import Contents

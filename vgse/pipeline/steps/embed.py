@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from vgse.arrays import Array, class_means
-from vgse.data.tables import write_csv
+from vgse.data.tables.sheets import write_csv
+from vgse.embeddings.profiles import Relation, class_embeddings
 from vgse.files import fingerprint
+from vgse.knowledge.vectors import LEAST_WEIGHT
 from vgse.pipeline import storage
 from vgse.pipeline.contents import Built, ClassTable, Contents
 from vgse.pipeline.results import attribute_columns
 from vgse.pipeline.steps.relations import Relations
-from vgse.relations.embeddings import Relation, class_embeddings
-from vgse.relations.knowledge import LEAST_WEIGHT
 
 SHOWN_PER_CLASS = 10
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vgse.arrays import Array, softmax
-from vgse.evaluation.calibration import calibration_error
+from vgse.classifier.calibration import calibration_error
 from vgse.evaluation.metrics import METRIC_LABELS, zero_shot_metrics
 from vgse.files import write_json
 from vgse.pipeline.contents import Built, Contents

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from vgse.encoders.distributed import extract_on_ray
+from vgse.encoders.extraction import Indexed, Picture, Result, extract
 from vgse.errors import InputError
-from vgse.patches.distributed import extract_on_ray
-from vgse.patches.extraction import Indexed, Picture, Result, extract
 from vgse.pipeline.contents import Built, Contents
 from vgse.progress import track
 from vgse.shards import Shards

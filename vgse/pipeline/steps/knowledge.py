@@ -6,16 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from vgse.encoders.text import is_image_text
 from vgse.errors import InputError
 from vgse.files import bytes_key, fingerprint
+from vgse.knowledge.anchors import anchor_hints, imagenet_classes
+from vgse.knowledge.prompts import class_vectors
+from vgse.knowledge.sources import Classes, Reading, read_source, text_model
+from vgse.knowledge.vectors import Knowledge
 from vgse.pipeline import storage
 from vgse.pipeline.contents import Built, Contents
 from vgse.pipeline.index import LEAST_SEEN_CLASSES
-from vgse.relations.anchors import anchor_hints, imagenet_classes
-from vgse.relations.image_text import class_vectors
-from vgse.relations.knowledge import Knowledge
-from vgse.relations.sources import Classes, Reading, read_source, text_model
-from vgse.relations.text import is_image_text
 
 log = logging.getLogger(__name__)
 

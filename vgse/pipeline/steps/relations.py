@@ -8,16 +8,16 @@ import numpy as np
 
 from vgse.arrays import Array, class_means, unit_rows
 from vgse.attributes.head import Head
+from vgse.embeddings.profiles import Relation, class_embeddings, predict_profiles
+from vgse.embeddings.selection import candidates, choose_relation
+from vgse.knowledge.anchors import profile_map
+from vgse.knowledge.vectors import LEAST_WEIGHT, Knowledge
 from vgse.models.whitening import Space, Whitening, thinned
 from vgse.parallel import side_by_side
 from vgse.pipeline import storage
 from vgse.pipeline.contents import Built, Contents
-from vgse.pipeline.settings import Embed
 from vgse.pipeline.trials import Trial, make_trial
-from vgse.relations.anchors import profile_map
-from vgse.relations.embeddings import Relation, class_embeddings, predict_profiles
-from vgse.relations.knowledge import LEAST_WEIGHT, Knowledge
-from vgse.relations.selection import candidates, choose_relation
+from vgse.settings import Embed
 
 HINT_WEIGHTS = (0.0, 0.3, 0.6, 1.0, 2.0, 4.0)
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from vgse.data.copies import find_copies
-from vgse.data.tables import write_csv
+from vgse.data.tables.sheets import write_csv
+from vgse.encoders.extraction import Indexed
 from vgse.errors import InputError
 from vgse.files import fingerprint
-from vgse.patches.extraction import Indexed
 from vgse.pipeline.contents import Built, Contents
 from vgse.pipeline.index import Row
 from vgse.pipeline.steps.extract import fill_shards

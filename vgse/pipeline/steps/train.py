@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from vgse.arrays import Array, class_means, unit_rows
-from vgse.evaluation.calibration import Calibration
+from vgse.classifier.calibration import Calibration
+from vgse.classifier.transduction import self_train
 from vgse.models.scorer import Cosine, Gate
-from vgse.models.transduction import self_train
 from vgse.models.whitening import thinned
 from vgse.pipeline import storage
 from vgse.pipeline.contents import Built, Contents

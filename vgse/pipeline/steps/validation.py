@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from vgse.arrays import Array
-from vgse.evaluation.calibration import Calibration, Evidence, calibrate
+from vgse.classifier.calibration import Calibration, Evidence, calibrate
+from vgse.classifier.transduction import self_train
 from vgse.evaluation.metrics import mean_metrics, zero_shot_metrics
 from vgse.models.linear import CosineModel, State
 from vgse.models.scorer import Cosine, Gate, Linear, Scorer
-from vgse.models.transduction import self_train
 from vgse.pipeline import storage
 from vgse.pipeline.contents import Built, Contents
 from vgse.pipeline.scoring import combine, hint_scores, make_model, unit_means

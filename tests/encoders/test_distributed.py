@@ -1,0 +1,54 @@
+"""A local Ray cluster that listens on loopback only, with usage statistics, the dashboard and cloud detection off."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import skimage.data
+from PIL import Image
+
+import vgse
+
+SCRIPT = """
+import os, signal, sys, pathlib
+import ray, vgse
+from vgse.encoders import distributed
+
+images, out, died = sys.argv[1:]
+ray.init("local", num_cpus=1, num_gpus=0, include_dashboard=False, object_store_memory=200_000_000)
+assert ray.util.get_node_ip_address() in ("127.0.0.1", "::1")
+work = distributed._work
+
+def dying_once(row, **options):
+    if not os.path.exists(died):
+        pathlib.Path(died).touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return work(row, **options)
+
+distributed._work = dying_once
+vgse.run(images, out, until="extract", set={"extract.ray": "auto"})
+"""
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="needs the ray extra")
+def test_ray_writes_the_same_shards_though_a_worker_is_killed(tmp_path):
+    images = tmp_path / "images"
+    images.mkdir()
+    (images / "broken.jpg").write_text("no picture")
+    for number in range(36):
+        Image.fromarray(skimage.data.chelsea()).rotate(10 * number).save(images / f"{number}.jpg")
+    vgse.run(images, tmp_path / "plain", until="extract")
+    # Ray asks the cloud providers' metadata services where it is, even with statistics off, unless this file exists.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("max_workers: 0")
+    quiet = {"HOME": str(tmp_path), "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    arguments = [sys.executable, "-c", SCRIPT, images, tmp_path / "ray", tmp_path / "died"]
+    subprocess.run(arguments, env=os.environ | quiet, check=True, timeout=300)
+
+    assert (tmp_path / "died").exists()
+    shards = sorted((tmp_path / "plain").glob("shards/*/*/*.npy"))
+    assert len(shards) == 6
+    for file in shards:
+        np.testing.assert_array_equal(np.load(tmp_path / "ray" / file.relative_to(tmp_path / "plain")), np.load(file))

@@ -1,0 +1,1 @@
+"""Relations between classes, and the class embeddings that they predict."""

@@ -1,0 +1,1 @@
+"""Image and text networks, and the runtimes that run them."""

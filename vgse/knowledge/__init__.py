@@ -1,0 +1,1 @@
+"""What is known about classes before any image is seen."""

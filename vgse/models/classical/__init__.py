@@ -1,0 +1,1 @@
+"""The field's classical attribute and compatibility models."""

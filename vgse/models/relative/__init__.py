@@ -1,0 +1,1 @@
+"""Models of relative attributes: more than, and less than."""

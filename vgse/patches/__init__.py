@@ -1,1 +1,0 @@
-"""From a picture to its regions and their features."""

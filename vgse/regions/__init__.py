@@ -1,0 +1,1 @@
+"""Cutting a picture into regions, and the geometry of their masks."""

@@ -1,1 +1,0 @@
-"""What is known about classes, and how it carries over from seen classes to unseen ones."""
