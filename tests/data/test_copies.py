@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from vgse.data.copies import SIGNATURE_SIZE, find_copies, signature
+from vgse.data.copies import SIGNATURE_SIZE, copy_families, find_copies, signature
+from vgse.data.demo import draw_demo
 from vgse.data.images import find_images, open_image
 
 
@@ -34,6 +35,27 @@ def test_planted_copies_are_found_and_nothing_else(scale, quality):
     pictures = scenes(30)
     queries = [copy_of(picture, scale, quality) for picture in pictures[10:]]
     assert find_copies(signatures(queries), signatures(pictures[:20])).tolist() == [*range(10, 20), *[-1] * 10]
+
+
+@pytest.mark.parametrize("turn", Image.Transpose)
+def test_flipped_and_turned_copies_are_found(turn):
+    pictures = scenes(12)
+    queries = [copy_of(picture.transpose(turn), 0.6, 75) for picture in pictures[4:]]
+    assert find_copies(signatures(queries), signatures(pictures[:8])).tolist() == [4, 5, 6, 7, -1, -1, -1, -1]
+
+
+def test_families_hold_every_copy_however_many_are_identical():
+    a, b, c = scenes(3)
+    variants = signatures([a, b, copy_of(a, 0.5, 60).transpose(Image.Transpose.ROTATE_90), c, copy_of(b, 1, 50)])
+    rows = np.repeat(variants, [40, 1, 40, 1, 2], axis=0)
+    assert copy_families(rows).tolist() == [0] * 40 + [1] + [0] * 40 + [2, 1, 1]
+    assert copy_families(rows[:0]).tolist() == []
+
+
+def test_different_drawings_of_the_demo_are_not_copies(tmp_path, monkeypatch):
+    monkeypatch.setattr("vgse.data.demo.IMAGES_PER_CLASS", 4)
+    rows = signatures(open_image(path) for path in find_images(draw_demo(tmp_path).images))
+    assert copy_families(rows).tolist() == list(range(len(rows)))
 
 
 def test_look_alikes_are_not_copies():

@@ -1,4 +1,6 @@
-"""Finding copies of a picture, resized and re-compressed ones too."""
+"""Finding copies of a picture, whether resized, re-compressed, flipped or turned by quarters."""
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from PIL import Image
@@ -14,6 +16,10 @@ _MAX_COLOUR_SHIFT = 30  # levels of 255
 _MAX_LOCAL_CHANGE = 20  # levels of 255: a small new object in an unchanged scene is more
 _MAX_DETAIL_SHARE = 0.17
 
+_SYMMETRIES = 8  # Four quarter turns, each with and without a mirror.
+_CANDIDATES = 2 * _SYMMETRIES  # A symmetric picture fills eight places by itself.
+_BLOCK = 2000  # Pairs compared at once.
+
 
 def signature(image: Image.Image) -> Array:
     """A 32 x 32 grey thumbnail and an 8 x 8 colour one of an RGB picture, as `SIGNATURE_SIZE` bytes."""
@@ -27,27 +33,87 @@ def signature(image: Image.Image) -> Array:
 
 def find_copies(queries: Array, references: Array) -> Array:
     """For each row of signatures in `queries`, the row of a copy in `references`, or -1."""
-    from scipy.spatial import KDTree
-
     found = np.full(len(queries), -1)
-    if not len(queries) or not len(references):
-        return found
-    queries, references = np.asarray(queries), np.asarray(references)
-    _, nearest = KDTree(_layout(references)).query(
-        _layout(queries), k=8, eps=0.5, distance_upper_bound=_MAX_LAYOUT_DISTANCE
-    )
-    for candidates in nearest.T:
-        rows = np.flatnonzero((found < 0) & (candidates < len(references)))
-        for block in np.array_split(rows, len(rows) // 2000 + 1):
-            same = block[_same_picture(queries[block], references[candidates[block]])]
-            found[same] = candidates[same]
+    for rows, copies in _matches(np.asarray(queries), np.asarray(references), lambda rows, _: found[rows] < 0):
+        found[rows] = copies
     return found
 
 
-def _layout(signatures: Array) -> Array:
-    """The mean colour of each cell of a 4 x 4 grid, which copying moves by a level or two."""
+def copy_families(signatures: Array) -> Array:
+    """A family number for each row of signatures. Copies share one, and so do copies of copies.
+
+    Families are numbered from 0 in the order of their first rows. A picture without copies is a family of one.
+    """
+    signatures = np.asarray(signatures)
+    families = np.arange(len(signatures))
+    # A picture with many exact copies has only those as candidates, so each family's first is searched again.
+    while True:
+        firsts = np.unique(families, return_index=True)[1]
+        joined = _join_copies(signatures[firsts])
+        if len(np.unique(joined)) == len(firsts):
+            return families
+        families = joined[families]
+
+
+def _join_copies(signatures: Array) -> Array:
+    """The connected component of each row, where rows are linked to the copies among their candidates."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = np.hstack([np.empty((2, 0), int), *_matches(signatures, signatures, np.not_equal)])
+    graph = coo_array((np.ones(links.shape[1]), tuple(links)), shape=(len(signatures),) * 2)
+    return connected_components(graph, directed=False)[1]
+
+
+def _matches(
+    queries: Array, references: Array, is_wanted: Callable[[Array, Array], Array]
+) -> Iterator[tuple[Array, Array]]:
+    """Blocks of (query rows, reference rows) that are copies, each query's nearest candidates first.
+
+    `is_wanted` takes such a pair of row arrays, and says which pairs are worth comparing.
+    """
+    from scipy.spatial import KDTree
+
+    if not len(queries) or not len(references):
+        return
+    cells = _cell_colours(references)
+    tree = KDTree(np.concatenate([_search_keys(_orient(cells, symmetry)) for symmetry in range(_SYMMETRIES)]))
+    keys = _search_keys(_cell_colours(queries))
+    _, nearest = tree.query(keys, k=_CANDIDATES, eps=1, distance_upper_bound=_MAX_LAYOUT_DISTANCE)
+    for candidates in nearest.T:
+        symmetries, copies = np.divmod(candidates, len(references))  # No candidate gives `_SYMMETRIES`.
+        for symmetry in range(_SYMMETRIES):
+            rows = np.flatnonzero(symmetries == symmetry)
+            rows = rows[is_wanted(rows, copies[rows])]
+            for start in range(0, len(rows), _BLOCK):
+                block = rows[start : start + _BLOCK]
+                same = block[_same_picture(queries[block], _orient_signatures(references[copies[block]], symmetry))]
+                yield same, copies[same]
+
+
+def _orient(grids: Array, symmetry: int) -> Array:
+    """Square grids (N, side, side, ...) turned by `symmetry` quarter turns, and mirrored first if it is 4 to 7."""
+    return np.rot90(grids[:, :, ::-1] if symmetry >= 4 else grids, symmetry, axes=(1, 2))
+
+
+def _orient_signatures(signatures: Array, symmetry: int) -> Array:
+    """The signatures that the pictures would have after `_orient`."""
+    grey = signatures[:, : _SIDE**2].reshape(-1, _SIDE, _SIDE)
+    colour = signatures[:, _SIDE**2 :].reshape(-1, _COLOUR_SIDE, _COLOUR_SIDE, 3)
+    return np.hstack([_orient(part, symmetry).reshape(len(signatures), -1) for part in (grey, colour)])
+
+
+def _cell_colours(signatures: Array) -> Array:
+    """The mean colour of each cell of a 4 x 4 grid, as (N, 4, 4, 3). Copying moves it by a level or two."""
     colour = signatures[:, _SIDE**2 :].reshape(-1, 4, _COLOUR_SIDE // 4, 4, _COLOUR_SIDE // 4, 3)
-    return colour.mean(axis=(2, 4), dtype=np.float32).reshape(-1, 48)
+    return colour.mean(axis=(2, 4), dtype=np.float32)
+
+
+def _search_keys(cells: Array) -> Array:
+    """The cells' cosine transform. It keeps distances, and gathers the spread in few axes, as a k-d tree needs."""
+    from scipy.fft import dctn
+
+    return dctn(cells, axes=(1, 2, 3), norm="ortho").reshape(len(cells), -1)
 
 
 def _same_picture(first: Array, second: Array) -> Array:
