@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vgse.data.tables import sheets
-from vgse.data.tables.classes import read_class_table, read_names, read_pairs, write_csv
+from vgse.data.tables.classes import read_class_table, read_names
+from vgse.data.tables.sheets import write_csv
 from vgse.errors import InputError
 
 NUMBERS = {"café": [0.5, 1250.75], "NA": [-1, 0], "007": [1, 2]}
@@ -139,13 +140,6 @@ def test_a_class_may_be_called_label(write):
 
 def test_the_class_list_of_cub(write):
     assert read_names(write("classes.txt", "1 001.Ani\n2 002.Crow\n")) == ["001.Ani", "002.Crow"]
-
-
-@pytest.mark.parametrize(
-    "text", ["3,spots\n7,thin\n", "attribute,name\n3,spots\n5,\n7,thin\n", "new;old\nspots;3\nthin;7"]
-)
-def test_pairs(write, text):
-    assert read_pairs(write("p.csv", text)) == {"3": "spots", "7": "thin"}
 
 
 @given(st.text("=+-@'\",;\t\r\n a1é#", max_size=6))

@@ -1,11 +1,12 @@
 """Class names: when two spellings are one name, and which words a name is made of."""
 
-import difflib
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+from rapidfuzz.distance import OSA, Indel
 
 from vgse.errors import InputError
 
@@ -40,6 +41,11 @@ def numbering(name: str) -> int | None:
     return int(match[1]) if (match := _NUMBERING.match(name)) else None
 
 
+def some_names(names: Sequence[str], limit: int = 10) -> str:
+    """The first names in quotes, for a message, and how many more there are."""
+    return ", ".join(f"'{name}'" for name in names[:limit]) + f" and {len(names) - limit} more" * (len(names) > limit)
+
+
 def check_class_count(path: Path, count: int) -> None:
     if count > MAX_CLASSES:
         raise InputError(f"{path}: {count:,} classes; the limit is {MAX_CLASSES:,}.")
@@ -57,7 +63,7 @@ def near_miss(name: str, known: Iterable[str]) -> str | None:
             if not (re.search(r"\d", key) and re.search(r"\d", other_key)):  # class_10 is no slip for class_11.
                 return other
         elif words <= set(name_words(other)) or _is_typo(key, other_key):
-            slips.append((-difflib.SequenceMatcher(None, key, other_key).ratio(), other))
+            slips.append((Indel.normalized_distance(key, other_key), other))
     return min(slips)[1] if slips else None
 
 
@@ -82,16 +88,4 @@ def _loose_key(name: str) -> str:
 def _is_typo(typed: str, meant: str) -> bool:
     """Whether one slip of the finger, or two in a longer name, turns `meant` into `typed`."""
     allowed = 1 if len(meant) < 7 else 2
-    if min(len(typed), len(meant)) < 3 or abs(len(typed) - len(meant)) > allowed:
-        return False
-    if len(set(typed) ^ set(meant)) > 2 * allowed:
-        return False
-    before = last = list(range(len(meant) + 1))  # Rows of the edit distance, in which a swap costs 1.
-    for i, char in enumerate(typed, 1):
-        row = [i]
-        for j, other in enumerate(meant, 1):
-            swapped = i > 1 and j > 1 and char == meant[j - 2] and typed[i - 2] == other
-            replace = before[j - 2] + 1 if swapped and char != other else last[j - 1] + (char != other)
-            row.append(min(last[j] + 1, row[-1] + 1, replace))
-        before, last = last, row
-    return last[-1] <= allowed
+    return min(len(typed), len(meant)) >= 3 and OSA.distance(typed, meant, score_cutoff=allowed) <= allowed

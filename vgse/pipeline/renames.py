@@ -4,7 +4,7 @@ import itertools
 import logging
 from pathlib import Path
 
-from vgse.data.tables.sheets import Row, read_rows, read_text
+from vgse.data.tables.sheets import TableRow, read_rows, read_text
 from vgse.errors import InputError
 from vgse.files import bytes_key, whole
 from vgse.pipeline.contents import Contents
@@ -49,7 +49,7 @@ def _owner_of_unmarked(contents: Contents, path: Path) -> str:
     return clustering_id(contents) if is_newer else ""
 
 
-def _attribute(path: Path, row: Row, count: int) -> int:
+def _attribute(path: Path, row: TableRow, count: int) -> int:
     number = row.cell(0).lower().removeprefix("a")
     if not number.isdecimal() or int(number) >= count:
         raise InputError(f"{path}, line {row.line}: '{row.cell(0)}' is no attribute. They are a0 to a{count - 1}.")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from vgse.data.files import list_images
-from vgse.data.layouts.listing import Entry, Listing
+from vgse.data.layouts.listing import ImageRecord, Listing
 from vgse.data.tables.classes import read_names
 from vgse.data.tables.sheets import read_text
 from vgse.errors import InputError
@@ -36,14 +36,16 @@ def _cub(root: Path) -> Listing:
     sources = [path for path in (root / "images.txt", root / "train_test_split.txt") if path.is_file()]
     files, flags = _numbered(sources[0]), _numbered(sources[1]) if sources[1:] else {}
     sides = {"1": "train", "0": "test"}
-    entries = [Entry(path, path.partition("/")[0], sides.get(flags.get(i, ""), "")) for i, path in files.items()]
-    return _found(Listing(root / "images", entries, sources=sources))
+    images = [ImageRecord(path, path.partition("/")[0], sides.get(flags.get(i, ""), "")) for i, path in files.items()]
+    return _found(Listing(root / "images", images, ["Layout: CUB-200-2011"], sources=sources))
 
 
 def _awa(root: Path) -> Listing:
-    images, classes = root / "JPEGImages", root / "classes.txt"
-    entries = [Entry(path, path.partition("/")[0]) for path in list_images(images) if "/" in path]
-    return _found(Listing(images, entries, order=read_names(classes), sources=[classes]))
+    folder, classes = root / "JPEGImages", root / "classes.txt"
+    images = [ImageRecord(path, path.partition("/")[0]) for path in list_images(folder) if "/" in path]
+    return _found(
+        Listing(folder, images, ["Layout: Animals with Attributes 2"], order=read_names(classes), sources=[classes])
+    )
 
 
 def _sun(root: Path) -> Listing | None:
@@ -52,8 +54,8 @@ def _sun(root: Path) -> Listing | None:
     folders = [path.split("/")[:-1] for path in paths]
     if sum(len(parts) > 1 and parts[0] == parts[1][0] for parts in folders) <= 0.9 * len(paths):
         return None
-    entries = [Entry(path, "_".join(parts[1:]) or parts[0]) for path, parts in zip(paths, folders, strict=True)]
-    return Listing(root, sorted(entries, key=lambda entry: entry.name))
+    images = [ImageRecord(path, "_".join(parts[1:]) or parts[0]) for path, parts in zip(paths, folders, strict=True)]
+    return Listing(root, sorted(images, key=lambda image: image.label), ["Layout: SUN Attributes"])
 
 
 def _flowers(root: Path) -> Listing:
@@ -69,15 +71,15 @@ def _flowers(root: Path) -> Listing:
     sets = read_mat(sources[1]) if sources[1:] else {}
     sides = {"trnid": "train", "valid": "train", "tstid": "test"}
     side_of = {int(number): side for key, side in sides.items() for number in np.ravel(sets.get(key, []))}
-    entries = [
-        Entry(f"jpg/image_{number:05d}.jpg", names[int(label) - 1], side_of.get(number, ""))
+    images = [
+        ImageRecord(f"jpg/image_{number:05d}.jpg", names[int(label) - 1], side_of.get(number, ""))
         for number, label in enumerate(labels, 1)
     ]
-    return _found(Listing(root, entries, order=names, sources=sources))
+    return _found(Listing(root, images, ["Layout: Oxford Flowers 102"], order=names, sources=sources))
 
 
 def _found(listing: Listing) -> Listing:
-    if not any((listing.root / entry.path).is_file() for entry in listing.entries):
-        example = listing.entries[0].path if listing.entries else ""
+    if not any((listing.root / image.path).is_file() for image in listing.images):
+        example = listing.images[0].path if listing.images else ""
         raise InputError(f"{listing.root / example}: the benchmark's images are missing. Unpack them there.")
     return listing

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from vgse.arrays import Array
-from vgse.data.layouts.listing import Entry, Listing
+from vgse.data.layouts.listing import ImageRecord, Listing
 from vgse.data.layouts.xlsa import FEATURES_FILE, SPLITS_FILE, Splits, read_image_list, read_splits
 from vgse.data.names import name_key
 from vgse.errors import InputError
@@ -23,33 +23,33 @@ def join_splits(listing: Listing, location: Path) -> tuple[Listing, list[str]]:
     splits = read_splits(splits_file)
     used = np.sort(np.r_[splits.trainval, splits.test_seen, splits.test_unseen])
     if features_file.is_file():
-        entries, order = _by_file_name(listing, splits, features_file)
+        images, order = _by_file_name(listing, splits, features_file)
         sources = [splits_file, features_file]
     else:
-        entries, order = _by_position(listing, splits, features_file, len(used))
+        images, order = _by_position(listing, splits, features_file, len(used))
         sources = [splits_file]
-    if not np.array_equal(used, np.arange(len(entries))):
-        raise InputError(f"{splits_file}: does not put each of the {len(entries):,} images on exactly one side.")
+    if not np.array_equal(used, np.arange(len(images))):
+        raise InputError(f"{splits_file}: does not put each of the {len(images):,} images on exactly one side.")
 
     def classes(indices: Array) -> set[str]:
-        return {entries[i].name for i in indices}
+        return {images[i].label for i in indices}
 
     if classes(splits.test_unseen) & classes(np.r_[splits.trainval, splits.test_seen]):
         raise InputError(f"{splits_file}: does not fit these images. It needs its own {FEATURES_FILE} beside it.")
     training = set(splits.trainval.tolist())
-    entries = [entry._replace(split="train" if i in training else "test") for i, entry in enumerate(entries)]
+    images = [image._replace(split="train" if i in training else "test") for i, image in enumerate(images)]
     validation = sorted(classes(splits.val) - classes(splits.train))
-    return replace(listing, entries=entries, order=order, sources=[*listing.sources, *sources]), validation
+    return replace(listing, images=images, order=order, sources=[*listing.sources, *sources]), validation
 
 
-def _by_file_name(listing: Listing, splits: Splits, features_file: Path) -> tuple[list[Entry], list[str]]:
+def _by_file_name(listing: Listing, splits: Splits, features_file: Path) -> tuple[list[ImageRecord[str]], list[str]]:
     """Find each of the feature file's images, which it names by a path on its authors' machine."""
     files, labels = read_image_list(features_file)
     if labels.max() >= len(splits.attributes):
         raise InputError(f"{features_file}: has more classes than the {SPLITS_FILE} beside it.")
     by_base_name = defaultdict(list)
-    for entry in listing.entries:
-        by_base_name[entry.path.rpartition("/")[2].lower()].append(entry)
+    for image in listing.images:
+        by_base_name[image.path.rpartition("/")[2].lower()].append(image)
     paths = [PurePosixPath(file.replace("\\", "/")) for file in files]
     found = [_same_file(path, by_base_name[path.name.lower()]) for path in paths]
     if not any(found):
@@ -58,23 +58,23 @@ def _by_file_name(listing: Listing, splits: Splits, features_file: Path) -> tupl
     on_disk: defaultdict[int, set[str]] = defaultdict(set)
     for match, label in zip(found, labels.tolist(), strict=True):
         if match:
-            on_disk[label].add(match.name)
+            on_disk[label].add(match.label)
     order = _class_names(on_disk, splits, features_file)
     if missing := [path for path, match in zip(paths, found, strict=True) if not match]:
         log.warning("%s: lacks %d images of the split, such as %s.", listing.root, len(missing), missing[0].name)
     # A missing image keeps its place, and is skipped later as a broken one is, so that the indices stay the split's.
-    entries = [
-        Entry(match.path if match else f"{order[label]}/{path.name}", order[label])
+    images = [
+        ImageRecord(match.path if match else f"{order[label]}/{path.name}", order[label])
         for path, match, label in zip(paths, found, labels.tolist(), strict=True)
     ]
-    return entries, order
+    return images, order
 
 
-def _same_file(path: PurePosixPath, namesakes: list[Entry]) -> Entry | None:
+def _same_file(path: PurePosixPath, namesakes: list[ImageRecord[str]]) -> ImageRecord[str] | None:
     """Of the images with this file name, the one in a folder of the same name, or the only one in a flat folder."""
-    for entry in namesakes:
-        if name_key("_".join(path.parts[-4:-1])).endswith(name_key(entry.name)):
-            return entry
+    for image in namesakes:
+        if name_key("_".join(path.parts[-4:-1])).endswith(name_key(image.label)):
+            return image
     return namesakes[0] if len(namesakes) == 1 else None
 
 
@@ -95,14 +95,16 @@ def _class_names(on_disk: dict[int, set[str]], splits: Splits, features_file: Pa
     return order
 
 
-def _by_position(listing: Listing, splits: Splits, features_file: Path, count: int) -> tuple[list[Entry], list[str]]:
+def _by_position(
+    listing: Listing, splits: Splits, features_file: Path, count: int
+) -> tuple[list[ImageRecord[str]], list[str]]:
     """Without the feature file, take a complete set in its own order. The caller checks that the classes line up."""
-    on_disk = {name_key(entry.name) for entry in listing.entries}
-    if len(listing.entries) != count or on_disk != set(map(name_key, splits.names or ())):
+    on_disk = {name_key(image.label) for image in listing.images}
+    if len(listing.images) != count or on_disk != set(map(name_key, splits.names or ())):
         raise InputError(f"{features_file}: no such file. Only it says which image each index of the split means.")
     log.warning(
         "%s is missing, so the split's indices are read in the data set's own order. The classes agree, "
         "but the test images within a seen class may not be the published ones.",
         features_file,
     )
-    return listing.entries, splits.names or []
+    return listing.images, splits.names or []

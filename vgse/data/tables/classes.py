@@ -2,36 +2,24 @@
 
 import logging
 import re
-from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from vgse.data.names import check_class_count, name_key
+from vgse.data.tables.headers import CLASS_HEADERS, PLAIN_CLASS_HEADERS, find_column
 from vgse.data.tables.numbers import find_decimal_mark, is_number, parse_number
-from vgse.data.tables.sheets import TABLE_SUFFIXES, Row, is_comment, read_rows, read_text, write_csv
+from vgse.data.tables.sheets import TABLE_SUFFIXES, TableRow, is_comment, read_rows, read_text
 from vgse.errors import InputError
 
 if TYPE_CHECKING:
     from vgse.arrays import Array
 
-__all__ = ["CLASS_HEADERS", "find_column", "read_class_table", "read_names", "read_pairs", "write_csv"]
-
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-_SURE_HEADERS = ("class", "classname", "classes", "classnames")
-CLASS_HEADERS = (*_SURE_HEADERS, "label", "labels", "category", "species", "name")
 _LIST_HEADERS = (*CLASS_HEADERS, "names", "unseen", "unseenclass", "unseenclasses")
 _DESCRIPTION_HEADERS = ("description", "descriptions", "text", "definition", "caption", "prompt")
 _INDEX_HEADERS = ("", "#", "id", "index", "classid", "unnamed0")
-_OLD_HEADERS = ("old", "oldname", "from", "attribute", *CLASS_HEADERS)
-_NEW_HEADERS = ("new", "newname", "to")
-
-
-def find_column(header: Row, titles: Collection[str]) -> int | None:
-    """The column with the earliest of `titles`, which are name keys."""
-    keys = [name_key(cell) for cell in header.cells]
-    return next((keys.index(title) for title in titles if title in keys), None)
 
 
 def read_names(path: Path) -> list[str]:
@@ -40,7 +28,7 @@ def read_names(path: Path) -> list[str]:
     column = None
     for position, row in enumerate(rows[:5]):
         # Under a title, only the plainest words are a header: `label` may be a class, with other classes above it.
-        if (column := find_column(row, _SURE_HEADERS if position else _LIST_HEADERS)) is not None:
+        if (column := find_column(row, PLAIN_CLASS_HEADERS if position else _LIST_HEADERS)) is not None:
             rows = rows[position + 1 :]
             break
     if column is None and len(rows) == 1:
@@ -57,24 +45,10 @@ def read_names(path: Path) -> list[str]:
     return list(unique.values())
 
 
-def read_pairs(path: Path) -> dict[str, str]:
-    """A table of old and new names: its first two columns, or those that a header calls `old` and `new`."""
-    rows = _table(path)
-    old, new = find_column(rows[0], _OLD_HEADERS), find_column(rows[0], _NEW_HEADERS)
-    width = 2 if old is None else len(rows.pop(0).cells)
-    if old is None or new is None:
-        old, new = 0, 1
-    for row in rows:
-        if len(row.cells) > width:
-            raise InputError(f"{path}, line {row.line}: more than {width} cells. Put quotes around text with a comma.")
-    pairs = _by_name(path, rows, old, [" ".join(row.cell(new).split()) for row in rows])
-    return {name: text for name, text in pairs.items() if text}
-
-
 def read_class_table(path: Path) -> "dict[str, Array] | dict[str, str]":
     """Each class's name as written, to its float32 numbers or to its description. The header is optional."""
     rows = _table(path)
-    header = rows.pop(0) if _is_header(rows[0]) else Row(0, [])
+    header = rows.pop(0) if _is_header(rows[0]) else TableRow(0, [])
     if not rows:
         raise InputError(f"{path}: has a header but no classes.")
     check_class_count(path, len(rows))
@@ -107,18 +81,18 @@ def read_class_table(path: Path) -> "dict[str, Array] | dict[str, str]":
     return _without_blanks(path, _by_name(path, rows, name_column, texts), blank="", what="no description")
 
 
-def _lines(path: Path) -> list[Row]:
+def _lines(path: Path) -> list[TableRow]:
     """A typed list. Commas belong to the names; bullets, quotes and the numbering of a `classes.txt` do not."""
     rows = []
     for number, raw in enumerate(read_text(path).splitlines(), 1):
         line = re.sub(r"^([-*\u2022]\s+|\d+ +(?=\d+\.[^\W\d]))|\s+#\s.*|[,;]+$", "", raw.strip())
         if line and not is_comment(line):
             cells = [re.sub(r"^([\"'])(.*)\1$", r"\2", cell.strip()) for cell in line.split("\t")]
-            rows.append(Row(number, [cell for cell in cells if cell]))
+            rows.append(TableRow(number, [cell for cell in cells if cell]))
     return rows
 
 
-def _table(path: Path) -> list[Row]:
+def _table(path: Path) -> list[TableRow]:
     """The rows from the first wide one on, without titles above the table, repeated headers or a total below it."""
     rows = read_rows(path, min_columns=2)
     if len(rows) > 1 and name_key(rows[-1].cells[0]) in ("total", "grandtotal"):
@@ -126,34 +100,36 @@ def _table(path: Path) -> list[Row]:
     wide = [i for i, row in enumerate(rows[:50]) if sum(map(bool, row.cells)) > 1]
     if not wide:
         raise InputError(f"{path}: needs two or more columns, parted by commas, semicolons or tabs.")
-    start = next((i for i in wide[:5] if name_key(rows[i].cells[0]) in _SURE_HEADERS), wide[0])
+    start = next((i for i in wide[:5] if name_key(rows[i].cells[0]) in PLAIN_CLASS_HEADERS), wide[0])
     return [rows[start], *(row for row in rows[start + 1 :] if row.cells != rows[start].cells)]
 
 
-def _is_header(row: Row) -> bool:
+def _is_header(row: TableRow) -> bool:
     first, rest = name_key(row.cell(0)), row.cells[1:]
     if first in _INDEX_HEADERS or find_column(row, CLASS_HEADERS + _DESCRIPTION_HEADERS) is not None:
         return True
     return len(rest) > 3 and rest in ([str(i) for i in range(start, start + len(rest))] for start in (0, 1))
 
 
-def _is_index(header: Row, column: int, before_names: bool) -> bool:
+def _is_index(header: TableRow, column: int, before_names: bool) -> bool:
     """Whether a column only numbers the rows, as the one that pandas writes first does."""
     title = name_key(header.cell(column))
     return bool(header.cells) and title in _INDEX_HEADERS and (before_names or bool(title))
 
 
-def _holds_numbers(rows: list[Row], column: int) -> bool:
+def _holds_numbers(rows: list[TableRow], column: int) -> bool:
     cells = [row.cell(column) for row in rows[:20] if row.cell(column)]
     return 2 * sum(map(is_number, cells)) >= len(cells)
 
 
-def _first_text_column(rows: list[Row]) -> int:
+def _first_text_column(rows: list[TableRow]) -> int:
     width = len(rows[0].cells) if rows else 0
     return next((column for column in range(width) if not _holds_numbers(rows, column)), 0)
 
 
-def _vectors(path: Path, header: Row, rows: list[Row], name_column: int, columns: list[int]) -> "dict[str, Array]":
+def _vectors(
+    path: Path, header: TableRow, rows: list[TableRow], name_column: int, columns: list[int]
+) -> "dict[str, Array]":
     import numpy as np
 
     if not header.cells and not any(is_number(rows[0].cell(column)) for column in columns):
@@ -179,9 +155,9 @@ def _vectors(path: Path, header: Row, rows: list[Row], name_column: int, columns
     return {name: np.frombuffer(vector, np.float32).copy() for name, vector in table.items()}
 
 
-def _by_name(path: Path, rows: list[Row], name_column: int, values: list[T]) -> dict[str, T]:
+def _by_name(path: Path, rows: list[TableRow], name_column: int, values: list[T]) -> dict[str, T]:
     """Each row's value under its name. A name may come again only with the same value."""
-    first: dict[str, tuple[Row, T]] = {}
+    first: dict[str, tuple[TableRow, T]] = {}
     for row, value in zip(rows, values, strict=True):
         if not (name := row.cell(name_column)):
             raise InputError(f"{path}, line {row.line}: the name is missing.")

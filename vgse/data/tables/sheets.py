@@ -24,7 +24,7 @@ _DELIMITERS = "\t;|,"  # In the order that settles a tie: commas also turn up in
 _FORMULA = re.compile(r"[\t\r]|['\s]*[=+\-@]")
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     line: int
     cells: list[str]  # stripped, with no empty cells at the end
 
@@ -49,14 +49,14 @@ def read_text(path: Path) -> str:
     return text.rstrip("\x1a")
 
 
-def read_rows(path: Path, min_columns: int = 1) -> list[Row]:
+def read_rows(path: Path, min_columns: int = 1) -> list[TableRow]:
     """The rows that hold something, from delimited text or from a workbook's first sheet that is wide enough."""
     rows = _workbook_rows(path, min_columns) if path.suffix.lower() in WORKBOOK_SUFFIXES else _text_rows(path)
     rows = [row for row in rows if row.cells and not (len(row.cells) == 1 and is_comment(row.cells[0]))]
     if not rows:
         raise InputError(f"{path}: is empty.")
     margin = min(next(i for i, cell in enumerate(row.cells) if cell) for row in rows)
-    return [Row(row.line, row.cells[margin:]) for row in rows] if margin else rows
+    return [TableRow(row.line, row.cells[margin:]) for row in rows] if margin else rows
 
 
 def is_comment(line: str) -> bool:
@@ -80,11 +80,11 @@ def _defuse(cell: object) -> object:
     return ("'" + cell if _FORMULA.match(cell) else cell).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _row(line: int, raw: list[str]) -> Row:
+def _row(line: int, raw: list[str]) -> TableRow:
     cells = [(cell[1:] if cell[:1] == "'" and _FORMULA.match(cell, 1) else cell).strip() for cell in raw]
     while cells and not cells[-1]:
         cells.pop()
-    return Row(line, cells)
+    return TableRow(line, cells)
 
 
 def _check_file(path: Path) -> None:
@@ -98,7 +98,7 @@ def _check_size(path: Path, size: int = 0, cells: int = 0) -> None:
         raise InputError(f"{path}: over the limit for a table, {MAX_BYTES // 10**6} MB or {MAX_CELLS:,} cells.")
 
 
-def _text_rows(path: Path) -> list[Row]:
+def _text_rows(path: Path) -> list[TableRow]:
     text = read_text(path)
     hint = re.match(r'"?sep=(.)"?[\r\n]', text)  # Excel's own way to name the delimiter.
     delimiter = hint[1] if hint else max(_DELIMITERS, key=lambda candidate: _fit(text[:200_000], candidate))
@@ -126,7 +126,7 @@ def _fit(sample: str, delimiter: str) -> tuple[int, int]:
     return widths.total(), max(widths.values(), default=0)
 
 
-def _workbook_rows(path: Path, min_columns: int) -> list[Row]:
+def _workbook_rows(path: Path, min_columns: int) -> list[TableRow]:
     import zipfile
     from contextlib import closing
 
