@@ -14,8 +14,8 @@ import torch
 from PIL import Image
 
 from vgse.arrays import Array, unit_rows
+from vgse.encoders.graphs import CLASSIFIER, GRAPH, INFO, needs_reduced_range, new_session
 from vgse.encoders.network import Network
-from vgse.encoders.runtime import CLASSIFIER, GRAPH, INFO, needs_reduced_range, new_session
 from vgse.encoders.spec import BackboneSpec
 from vgse.files import write_json
 from vgse.regions.watershed import MASK_SIZE

@@ -2,24 +2,18 @@
 
 import functools
 import logging
-import os
-import platform
 import threading
-from dataclasses import asdict
-from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
 from vgse.arrays import Array
+from vgse.encoders.graphs import CLASSIFIER, GRAPH, INFO, needs_reduced_range, new_session
 from vgse.encoders.spec import BackboneInfo, BackboneSpec
 from vgse.files import cache_folder, fingerprint, read_json, whole
 
 log = logging.getLogger(__name__)
 
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # ONNX Runtime reports to its maker unless told not to.
-
-GRAPH, INFO, CLASSIFIER = "graph.onnx", "info.json", "classifier.npy"
 GRAPH_VERSION = 1  # Raise it when `Network` or its conversion changes, so that cached graphs are made again.
 _opening = threading.Lock()
 
@@ -44,20 +38,6 @@ def load_backbone(spec: BackboneSpec, device: str = "cpu", module: Any = None) -
     return OnnxBackbone(spec) if device == "cpu" and not spec.is_module else TorchBackbone(spec, device, module)
 
 
-def needs_reduced_range() -> bool:
-    """Whether int8 weights must keep to seven bits: x86 processors without VNNI overflow on eight."""
-    found = np.show_config(mode="dicts")["SIMD Extensions"].get("found", [])
-    return platform.machine().lower() in ("x86_64", "amd64") and "AVX512_ICL" not in found
-
-
-def new_session(graph: Path) -> Any:
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
-
-
 _shared_session = functools.lru_cache(maxsize=2)(new_session)
 
 
@@ -67,7 +47,7 @@ class OnnxBackbone:
     in_workers = True
 
     def __init__(self, spec: BackboneSpec) -> None:
-        identity = asdict(spec) | ({"name": ""} if spec.weights else {})
+        identity = spec.key_fields | ({"name": ""} if spec.weights else {})
         self.folder = cache_folder() / "backbones" / fingerprint(identity, needs_reduced_range(), GRAPH_VERSION)
         if not self.folder.exists():
             self._convert(spec)

@@ -1,15 +1,20 @@
 """What names a backbone, without loading it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 OWN_MODULE = "module:"
 
 
 @dataclass(frozen=True)
 class BackboneSpec:
-    """Everything that decides a backbone's features. `weights` is the content key where `name` is a file or folder."""
+    """Everything that decides a backbone's features.
+
+    `weights` is the content key where `name` is a file or folder. `revision`, from `model_revision`, pins the weights
+    that are loaded; an empty one takes whichever are there.
+    """
 
     name: str
     architecture: str = "resnet50"
@@ -18,6 +23,12 @@ class BackboneSpec:
     precision: str = "fast"
     regions: int = 9
     weights: str = ""
+    revision: str = ""
+
+    @property
+    def key_fields(self) -> dict[str, Any]:
+        """The fields to hash for a cache key. An empty revision is left out, as it is from the keys of format 1."""
+        return {field: value for field, value in asdict(self).items() if field != "revision" or value}
 
     @property
     def is_module(self) -> bool:

@@ -15,7 +15,8 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from vgse.encoders.pretrained import WEIGHTS, load_transformer, model_folder
+from vgse.encoders.hub import WEIGHTS
+from vgse.encoders.pretrained import check_revision, load_transformer, model_folder, timm_config
 from vgse.encoders.spec import OWN_MODULE, BackboneSpec, trained_on_imagenet_only
 from vgse.errors import InputError, suggestion
 from vgse.files import read_json
@@ -97,18 +98,16 @@ def _timm(spec: BackboneSpec) -> Source:
     import timm
 
     name = spec.architecture if spec.is_file else spec.name.removeprefix("timm/")
-    try:
-        config = timm.get_pretrained_cfg(name)
-    except RuntimeError:
-        config = None
+    config = timm_config(name)
     if config is None or not (spec.is_file or config.hf_hub_id):
         raise InputError(f"{name}: timm has no such pretrained model.{suggestion(name, timm.list_pretrained())}")
     native = config.input_size[-1]
     size = spec.size or (native if native <= LARGEST_NATIVE_SIZE else USUAL_SIZE)
     options: dict[str, Any] = {"img_size": size} if config.fixed_input_size else {}
-    weights = Path(spec.name) if spec.is_file else model_folder(str(config.hf_hub_id)) / WEIGHTS
+    weights = Path(spec.name) if spec.is_file else model_folder(config.hf_hub_id, spec.revision) / WEIGHTS
     if not weights.is_file():
         raise InputError(f"{weights}: no such weights file.")
+    check_revision(weights, spec.revision)
     try:
         state = timm.models.load_state_dict(str(weights), weights_only=True)
         head = state.get(f"{config.classifier}.weight")
@@ -150,7 +149,7 @@ def _timm_last(model: Any, images: Tensor) -> Tensor:
 
 
 def _image_text(spec: BackboneSpec) -> Source:
-    folder = model_folder(spec.name)
+    folder = model_folder(spec.name, spec.revision)
     model = load_transformer(folder, attn_implementation="eager")
     if not hasattr(model, "get_image_features") or not (folder / "preprocessor_config.json").is_file():
         raise InputError(f"{spec.name}: not a SigLIP or CLIP model. For other networks, give timm's name.")

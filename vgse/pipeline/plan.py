@@ -4,7 +4,7 @@ This module reads only JSON, so that `status` and a rerun with nothing to do ans
 """
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -42,7 +42,7 @@ class Plan:
 
     @property
     def backbone_key(self) -> str:
-        return fingerprint(asdict(self.backbone) | {"name": self.content(self.backbone.name)})
+        return fingerprint(self.backbone.key_fields | {"name": self.content(self.backbone.name)})
 
     @property
     def regions_name(self) -> str:
