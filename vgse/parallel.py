@@ -1,6 +1,5 @@
 """Using several cores for jobs that are each too small to share out."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -14,11 +13,14 @@ MOST_JOBS = 3  # Each holds its own copy of its training data.
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many cores this process may use, within its affinity and its container's quota."""
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def side_by_side(job: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:
-    """`job` on each item, on one core each.
+    """The result of `job` for each item, in order. Several run at once, on one core each, under a progress `label`.
 
     That is faster than splitting each small product among threads, far faster on a busy machine, where such threads
     wait on one another, and it gives the same result on any number of cores.

@@ -4,13 +4,15 @@ Every function takes knowledge vectors, `seen` (seen classes, dimensions) and `t
 gives weights as (targets, seen classes).
 """
 
+import daqp
 import numpy as np
-import quadprog
 from scipy.spatial.distance import cdist
 
 from vgse.arrays import Array
+from vgse.errors import InputError
 
 SMO_RIDGE = 1e-6
+_INEQUALITY, _EQUALITY = 0, 5  # DAQP's codes for the kinds of constraint.
 
 
 def smo(seen: Array, targets: Array, floor: float = -1.0) -> Array:
@@ -18,16 +20,20 @@ def smo(seen: Array, targets: Array, floor: float = -1.0) -> Array:
 
     A tiny ridge makes the quadratic programme's solution unique when classes outnumber dimensions.
     """
-    seen, identity = seen.astype(np.float64), np.eye(len(seen))
-    gram = seen @ seen.T + SMO_RIDGE * identity
-    inverse_factor = np.linalg.inv(np.linalg.cholesky(gram).T)
-    constraints = np.hstack([np.ones((len(seen), 1)), identity, -identity])
-    bounds = np.concatenate([[1], np.full(len(seen), floor - 1e-12), np.full(len(seen), -1 - 1e-12)])
-    solutions = [
-        quadprog.solve_qp(inverse_factor, seen @ target, constraints, bounds, meq=1, factorized=True)[0]
-        for target in targets
-    ]
-    return np.reshape(solutions, (len(targets), len(seen)))
+    seen, count = seen.astype(np.float64), len(seen)
+    gram = seen @ seen.T + SMO_RIDGE * np.eye(count)
+    lower, upper = np.append(np.full(count, floor), 1.0), np.ones(count + 1)  # Of each weight, and then of their sum.
+    kinds = np.array([_INEQUALITY] * count + [_EQUALITY], np.intc)
+    solver = daqp.Model()
+    solver.setup(gram, np.zeros(count), np.ones((1, count)), upper, lower, kinds.copy())
+    solver.settings = {"primal_tol": 1e-10}
+    weights = np.empty((len(targets), count))
+    for row, target in enumerate(targets):
+        solver.update(f=-seen @ target, sense=kinds.copy())
+        weights[row], _, status, _ = solver.solve()
+        if status < 1:
+            raise InputError(f"embed.relation=smo: no weights were found (solver status {status}). Try ridge.")
+    return weights
 
 
 def wavg(seen: Array, targets: Array, neighbours: int = 5, eta: float = 5.0) -> Array:
