@@ -1,11 +1,15 @@
 import io
 import struct
+import subprocess
+import sys
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import imagecodecs
 import numpy as np
-import pillow_heif
 import pytest
+import tifffile
 from PIL import Image, ImageCms
 
 from vgse.data.images import find_images, open_image
@@ -44,9 +48,7 @@ def test_every_storage_gives_the_picture(mode, format, tolerance):
 
 
 def test_heic():
-    file = io.BytesIO()
-    pillow_heif.from_pillow(PICTURE).save(file, quality=90)
-    assert error(open_image(file.getvalue()), PICTURE) < 3
+    assert error(open_image(Path(__file__).parent / "pictures" / "colours.heic"), PICTURE) < 3  # It holds PICTURE.
 
 
 @pytest.mark.parametrize(
@@ -56,6 +58,65 @@ def test_heic():
 def test_grey_of_any_depth(dtype, scale, format):
     deep = Image.fromarray((np.asarray(GREY, float) * scale).astype(dtype))
     assert error(open_image(encode(deep, format)), GREY) == 0
+
+
+def tiff(values, **options):
+    file = io.BytesIO()
+    tifffile.imwrite(file, values, photometric="rgb" if values.ndim == 3 else "minisblack", **options)
+    return file.getvalue()
+
+
+def with_alpha(values):
+    return np.dstack([values, np.full(values.shape[:2], 65535, np.uint16)])
+
+
+DEEP_FILES = {
+    "grey png": (GREY, imagecodecs.png_encode),
+    "grey tiff": (GREY, tiff),
+    "grey png with alpha": (GREY, lambda values: imagecodecs.png_encode(with_alpha(values))),
+    "png": (PICTURE, imagecodecs.png_encode),
+    "png with alpha": (PICTURE, lambda values: imagecodecs.png_encode(with_alpha(values))),
+    "ppm": (PICTURE, lambda values: b"P6 128 96 65535\n" + values.astype(">u2").tobytes()),
+    "tiff": (PICTURE, tiff),
+    "packed tiff": (PICTURE, lambda values: tiff(values, compression="lzw", byteorder=">")),
+    "planar tiff": (PICTURE, lambda values: tiff(np.moveaxis(values, 2, 0), planarconfig="separate")),
+    "turned tiff": (PICTURE, lambda values: tiff(np.rot90(values), extratags=[(0x0112, "H", 1, 6)])),
+}
+
+
+@pytest.mark.parametrize("kind", DEEP_FILES)
+@pytest.mark.parametrize("scale", [1, 4, 1023 / 255, 16, 4095 / 255, 64, 16383 / 255, 257])
+def test_data_of_any_depth_in_a_16_bit_file(kind, scale):
+    truth, write = DEEP_FILES[kind]
+    content = write(np.rint(np.asarray(truth, float) * scale).astype(np.uint16))
+    assert error(open_image(content), truth) == 0
+    own = Image.open(io.BytesIO(content))
+    assert error(open_image(own), truth) == error(open_image(own), truth) == 0
+
+
+def test_fractions_a_little_over_one_are_not_black():
+    assert error(open_image(Image.fromarray(np.asarray(GREY, np.float32) / GREY.getextrema()[1] * 1.02)), GREY) < 30
+
+
+def test_200_megapixels_are_read_without_a_warning_or_a_change_to_pillows_limit():
+    script = """
+import io
+from PIL import Image
+limit, file = Image.MAX_IMAGE_PIXELS, io.BytesIO()
+from vgse.data.images import open_image
+Image.new("L", (16320, 12240), 90).save(file, "JPEG")
+assert open_image(file.getvalue(), 224).getpixel((9, 9)) == (90, 90, 90)
+assert Image.MAX_IMAGE_PIXELS == limit
+"""
+    subprocess.run([sys.executable, "-W", "error", "-c", script], check=True)
+
+
+@pytest.mark.parametrize("format", ["PNG", "TIFF", "WEBP", "GIF", "BMP"])
+@pytest.mark.filterwarnings("error")
+def test_no_format_is_held_to_pillows_limit(format, monkeypatch):
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert open_image(encode(PICTURE, format)).size == PICTURE.size
+    assert Image.MAX_IMAGE_PIXELS == 100
 
 
 @pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])

@@ -4,12 +4,14 @@ import functools
 import io
 import os
 import threading
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from vgse.data.deep_images import is_deep, to_eight_bits
 from vgse.data.files import find_images
 from vgse.errors import InputError
 
@@ -23,11 +25,10 @@ __all__ = ["MAX_PIXELS", "ImageSource", "find_images", "open_image"]
 ImageSource: TypeAlias = Union[str, os.PathLike[str], bytes, Image.Image, "Array"]
 
 MAX_PIXELS = 210_000_000  # Phone cameras reach 200 million, which is past Pillow's own limit.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 _LARGE_PIXELS = 30_000_000
 _one_large_image = threading.Lock()  # Keeps peak memory from growing with the number of decoding threads.
+_limit_lock = threading.Lock()
 
 # Named, because Pillow would otherwise hand a PostScript file called .jpg to Ghostscript.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "TIFF", "JPEG2000", "AVIF")
@@ -55,7 +56,8 @@ def open_image(source: ImageSource, size: int | None = None) -> Image.Image:
         if not isinstance(source, str | os.PathLike | bytes):
             return _decode(_from_array(source), size)
         with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
-            image = _identify(file)
+            with _pixel_limit_raised():
+                image = _identify(file)
             _check_size(image)
             if size and image.format in ("JPEG", "MPO"):
                 image.draft(None, (size, size))
@@ -76,12 +78,24 @@ def _cause(error: Exception) -> str:
     return f"broken image ({' '.join(str(error).split())})"
 
 
+@contextmanager
+def _pixel_limit_raised() -> Iterator[None]:
+    """Pillow's one limit is global, so it is raised only while a header is read, and then put back."""
+    with _limit_lock:
+        limit = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = limit and max(limit, MAX_PIXELS)
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
 def _identify(file: io.BufferedIOBase) -> Image.Image:
     with suppress(UnidentifiedImageError):
         return Image.open(file, formats=_FORMATS)  # type: ignore[arg-type]
-    import pillow_heif  # Slow to import, and most folders hold no HEIC.
+    import pi_heif  # Slow to import, and most folders hold no HEIC.
 
-    pillow_heif.register_heif_opener()
+    pi_heif.register_heif_opener()
     return Image.open(file, formats=["HEIF"])  # type: ignore[arg-type]
 
 
@@ -101,8 +115,12 @@ def _check_size(image: Image.Image) -> None:
 def _decode(stored: Image.Image, size: int | None) -> Image.Image:
     _check_size(stored)
     with _one_large_image if stored.width * stored.height > _LARGE_PIXELS else nullcontext():
-        stored.load()
-        image = _to_rgb(stored)
+        if is_deep(stored):
+            image = to_eight_bits(stored)
+        else:
+            image = stored
+            image.load()
+        image = _to_rgb(image, stored.info.get("icc_profile"))
         halvings = (min(image.size) // size).bit_length() - 1 if size else 0
         if halvings > 0:
             image = image.reduce(2**halvings)
@@ -110,22 +128,20 @@ def _decode(stored: Image.Image, size: int | None) -> Image.Image:
         image = image.transpose(turn)
     if image is stored:
         image = image.copy()
-    image.info = {}  # The orientation and the profile are spent: nothing may apply them again.
+    image.info = {}  # The orientation and the profile have been applied, and must not be again.
     return image
 
 
 def _turn(image: Image.Image) -> Image.Transpose | None:
-    """What sets the picture upright. `ImageOps.exif_transpose` also rewrites the EXIF, and fails on odd tags."""
+    """The flip or turn that the EXIF asks for. `ImageOps.exif_transpose` also rewrites the EXIF, and fails on odd tags."""
     with suppress(Exception):  # Damaged metadata does not make the pixels unusable.
-        return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+        exif = Image.Image.getexif(image)  # PNG's own method would load a 16-bit file, and lose its low bits.
+        return _UPRIGHT.get(exif.get(ExifTags.Base.Orientation, 1))
     return None
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
-    profile = image.info.get("icc_profile")
-    if image.mode.startswith(("I", "F")):
-        image = _to_eight_bits(image)
-    elif image.has_transparency_data:
+def _to_rgb(image: Image.Image, profile: object) -> Image.Image:
+    if image.has_transparency_data:
         layer = image.convert("RGBA")
         image = Image.new("RGB", layer.size, "white")
         image.paste(layer, mask=layer)
@@ -134,16 +150,6 @@ def _to_rgb(image: Image.Image) -> Image.Image:
     if isinstance(profile, bytes) and (to_srgb := _colour_transform(profile, image.mode)):
         return to_srgb.apply(image)
     return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def _to_eight_bits(image: Image.Image) -> Image.Image:
-    """Scale a deep grey image, which `convert` would clip to white, from the smallest usual range that holds it."""
-    import numpy as np
-
-    values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0).clip(min=0)
-    peak = float(values.max())
-    white = next(limit for limit in (1, 255, 65535, peak) if peak <= limit)
-    return Image.fromarray(np.rint(values * (255 / white)).astype(np.uint8))
 
 
 @functools.lru_cache(maxsize=16)
