@@ -78,7 +78,7 @@ def siglip_alone(run: vgse.Run) -> dict[str, dict[str, float]]:
     plain = encode_texts(DEFAULT_TEXT_MODEL, [f"a photo of a {name.replace('_', ' ')}." for name in contents.names])
     test = contents.images("test")
     images, labels = contents.image_features(test["key"].tolist())[:, : plain.shape[1]], test["label"].to_numpy()
-    texts = {"plain SigLIP": plain, "SigLIP, our prompts": contents.knowledge.hints[0]}
+    texts = {"plain SigLIP": plain, "SigLIP, our prompts": contents.knowledge.anchors[0]}
     return {name: figures(zero_shot_metrics(images @ text.T, labels, contents.seen)) for name, text in texts.items()}
 
 
@@ -93,7 +93,7 @@ def unlabelled_pool(run: vgse.Run, uneven: bool) -> Path:
 
 
 def outside_model(run: vgse.Run, embedding: str) -> dict[str, float]:
-    return figures(vgse.compare(run.path, models="eszsl", embeddings=[embedding]).iloc[0])
+    return figures(vgse.compare(run.path, models="eszsl", embeddings=[embedding], anchors=False).iloc[0])
 
 
 def measure(row: str, split: int | None) -> dict[str, dict[str, float]]:

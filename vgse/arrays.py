@@ -30,3 +30,20 @@ def class_means(rows: Array, labels: Array, n_classes: int) -> Array:
 def seen_mask(labels: Array, n_classes: int) -> Array:
     """Which classes have at least one row in `labels`."""
     return np.bincount(labels, minlength=n_classes) > 0
+
+
+def balanced_weights(labels: Array) -> Array:
+    """Image weights that sum to 1 and give each class present an equal share."""
+    counts = np.bincount(labels)
+    return 1 / (counts[labels] * np.count_nonzero(counts))
+
+
+def thinned(count: int, most: int = 8000) -> slice:
+    """A slice that takes at most `most` of `count` rows, evenly spaced."""
+    return slice(None, None, -(-count // most))
+
+
+def present_means(rows: Array, labels: Array) -> Array:
+    """The mean row of each class that has rows, in the order of the labels."""
+    present, local = np.unique(labels, return_inverse=True)
+    return class_means(rows, local, len(present))

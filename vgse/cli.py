@@ -225,6 +225,7 @@ def compare(
     embeddings: Annotated[str, Option(metavar="A,B", help="On a run: discovered, knowledge, or both.")] = "discovered",
     seeds: Annotated[int, Option(min=1, help="Repeat over this many seeds.")] = 1,
     class_splits: Annotated[int, Option(min=0, help="Repeat over this many random choices of unseen classes.")] = 0,
+    anchors: Annotated[bool, Option(help="On a run, add the anchors' score to each model's, as `run` does.")] = True,
     format: Output = Format.table,
     knowledge: Knowledge = None,
     config: Config = None,
@@ -238,16 +239,26 @@ def compare(
 
     options = _options(knowledge, config, set_, None, device)
     kinds: Any = embeddings.replace("both", "discovered,knowledge").replace(",", " ").split()
-    changes = {"recipes": options.recipes, "flags": options.flags} if options.recipes or options.flags else None
+    changes = {"recipes": options.recipes, "flags": options.flags}
     table = comparison.compare(
-        source, features, models, embeddings=kinds, seed=seed, seeds=seeds, class_splits=class_splits, options=changes
+        source,
+        features,
+        models,
+        embeddings=kinds,
+        seed=seed,
+        seeds=seeds,
+        class_splits=class_splits,
+        anchors=anchors,
+        options=changes,
     )
-    failed = table["error"].notna()
+    failed, departures = table["error"].notna(), table.get("departures")
     if format == Format.table:
         titles = FIGURES | {f"{key}_std": f"{label} sd" for key, label in FIGURES.items()}
-        hidden = [name for name in table if name.startswith(("validation", "settings"))]
+        hidden = [name for name in table if name.startswith(("validation", "settings", "departures"))]
         table = table.drop(columns=hidden if failed.any() else [*hidden, "error"]).rename(columns=titles)
     _print(table, format, decimals=1)
+    if format == Format.table and departures is not None:
+        print(f"departures from strict zero-shot: {departures[0] or 'none'}")
     if failed.all():
         raise typer.Exit(1)
 

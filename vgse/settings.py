@@ -74,6 +74,11 @@ class Train(Section):
     cross_modal_weight: float = Field(default=1, ge=0)
     accept: float = Field(default=0.95, gt=0, le=1)
 
+    @property
+    def terms(self) -> dict[str, Any]:
+        """The settings that go to a generator: its steps, and the weights of its losses."""
+        return self.model_dump(exclude={"model", "accept"})
+
 
 class Report(Section):
     names: bool = True

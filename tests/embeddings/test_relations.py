@@ -6,11 +6,12 @@ from scipy.optimize import minimize
 from sklearn.kernel_ridge import KernelRidge
 
 from vgse.arrays import unit_rows
+from vgse.embeddings.anchors import anchor_directions
 from vgse.embeddings.profiles import Relation
 from vgse.embeddings.selection import candidates, choose_relation
 from vgse.embeddings.weights import kernel_ridge, smo, wavg
 from vgse.encoders.text import encode_texts
-from vgse.knowledge.anchors import anchor_hints, imagenet_classes
+from vgse.knowledge.anchors import imagenet_classes
 from vgse.knowledge.prompts import class_vectors
 from vgse.knowledge.sources import Classes, read_source
 from vgse.knowledge.vectors import Knowledge
@@ -76,8 +77,8 @@ def test_fusion_keeps_a_helpful_source_and_drops_a_useless_one():
 
 def test_anchors_predict_the_classifier_row_of_a_new_class():
     known, link = vectors(0, 305, 8), vectors(1, 8, 30)
-    hints = anchor_hints(known[300:], known[:300], known[:300] @ link)
-    assert (hints * unit_rows(known[300:] @ link)).sum(axis=1).min() > 0.95
+    directions = anchor_directions(known[300:], known[:300], known[:300] @ link)
+    assert (directions * unit_rows(known[300:] @ link)).sum(axis=1).min() > 0.95
 
 
 def test_imagenet_classes_match_whole_names_only():

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vgse.evaluation.folds import make_folds
 from vgse.evaluation.splits import Benchmark
+from vgse.folds import make_folds
 
 class_sizes = st.lists(st.integers(1, 12), min_size=2, max_size=25)
 

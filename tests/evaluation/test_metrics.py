@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import recall_score
 
-from vgse.evaluation.metrics import best_offset, mean_metrics, seen_unseen_curve, zero_shot_metrics
+from vgse.curves import best_offset, seen_unseen_curve
+from vgse.evaluation.metrics import mean_metrics, zero_shot_metrics
 from vgse.evaluation.ordering import pair_accuracy
 
 SEEN = np.array([True, False, True, False, True])

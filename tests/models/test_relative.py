@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 
 from vgse.data.layouts.relative import read_relative
 from vgse.evaluation.ordering import pair_accuracy
-from vgse.models.classical.base import Training
+from vgse.models.classical.base import ReducedSet
 from vgse.models.relative.forest import RfRelative
 from vgse.models.relative.kernel import KernelRelative
 from vgse.models.relative.linear import Relative
@@ -30,7 +30,7 @@ def test_rankers_minimise_the_ranking_loss_over_all_pairs():
 def test_an_unseen_class_lies_between_or_beyond_its_neighbours():
     strengths = np.array([[10], [20], [30], [21], [20], [0], [99]])
     ranks = np.array([[0.0], [1], [5]])
-    means = rank_means(ranks, Training(ranks, np.arange(3), strengths, None))
+    means = rank_means(ranks, ReducedSet(ranks, np.arange(3), strengths, None))
     assert means.ravel().tolist() == [0, 1, 5, 3, 1, -2.5, 7.5]
 
 

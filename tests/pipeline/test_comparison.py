@@ -180,8 +180,6 @@ def test_phog_replaces_a_run_s_features(run):
     assert compare(run, "phog", "eszsl").zsl_top1[0] < 60  # Edges say nothing of colour.
     with pytest.raises(InputError, match="only be 'phog'"):
         compare(run, "bow.mat", "eszsl")
-    with pytest.raises(InputError, match="own class split"):
-        compare(run, "phog", "eszsl", class_splits=2)
 
 
 def test_phog_puts_an_edge_in_its_orientation_and_cells():

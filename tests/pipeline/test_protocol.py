@@ -4,9 +4,12 @@ import shutil
 
 import numpy as np
 import pandas as pd
+import pytest
 from PIL import Image
 
-from vgse.pipeline.problems import run_problem
+import vgse
+from vgse.evaluation.metrics import METRIC_LABELS
+from vgse.pipeline.problems import run_problems
 
 
 def split_of(project):
@@ -38,14 +41,15 @@ def test_noise_and_shuffled_labels_on_the_test_side_change_nothing_learned(proje
 def test_a_fold_knows_nothing_of_its_held_out_classes_images(project):
     fixed = {"embed.relation": "wavg"}  # Choosing among relations is what the held-out images are for.
     project.run(settings=fixed, until="embed")
-    before = run_problem(project.out)
-    held_out = [before.names[label] for label in before.folds[0].held_out]
+    (problem,) = run_problems(project.out)
+    before = problem.inputs
+    held_out = [problem.names[label] for label in np.flatnonzero(before.seen)[before.folds[0].held_out]]
     fill_with_noise(path for name in held_out for path in (project.images / name).iterdir())
     project.run(settings=fixed, until="embed")
-    after = run_problem(project.out)
+    after = run_problems(project.out)[0].inputs
 
-    np.testing.assert_allclose(after.fold_classes[0][after.seen], before.fold_classes[0][before.seen], atol=1e-5)
-    assert not np.allclose(after.classes[after.seen], before.classes[before.seen], atol=1e-2)
+    np.testing.assert_allclose(after.fold_views[0].classes, before.fold_views[0].classes, atol=1e-5)
+    assert not np.allclose(after.view.classes[after.seen], before.view.classes[before.seen], atol=1e-2)
 
 
 def test_a_resized_copy_of_a_training_image_is_dropped_from_the_test_side(project):
@@ -80,3 +84,16 @@ def test_unlabelled_images_are_learned_from_and_reported(project):
     run = project.run(unlabelled=pool)
     assert run.metrics["departures"] == ["transductive"]
     assert run.metrics["zsl_top1"] > 80
+
+
+def test_compare_gives_the_runs_own_figures_with_examples_and_unlabelled_images(project):
+    run = project.run(unlabelled=project.images / "blue_plain_circle")
+    run.add("extra", examples=sorted((project.images / "red_striped_star").iterdir())[:2])
+    row, metrics = vgse.compare(project.out, models="vsd-gzsl").iloc[0], run.metrics
+
+    assert row[list(METRIC_LABELS)].tolist() == pytest.approx([metrics[key] for key in METRIC_LABELS], abs=0.01)
+    assert row.validation_harmonic == pytest.approx(metrics["validation"]["harmonic"])
+    assert row.departures == "transductive, few-shot"
+
+    (problem,) = run_problems(project.out, class_split=1)
+    assert problem.inputs.example_labels.tolist() == [problem.names.index("extra")] * 2

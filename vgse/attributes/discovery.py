@@ -7,12 +7,11 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from vgse.arrays import Array
+from vgse.arrays import Array, balanced_weights
 from vgse.attributes import losses
 from vgse.attributes.head import Head
 from vgse.attributes.neighbours import patch_neighbours, spherical_kmeans
 from vgse.attributes.projection import fit_projection
-from vgse.evaluation.metrics import balanced_weights
 from vgse.training import seeded
 
 BATCH = 1024

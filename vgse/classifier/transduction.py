@@ -3,30 +3,32 @@
 import numpy as np
 
 from vgse.arrays import Array, class_means, softmax, unit_rows
-from vgse.models.scorer import Linear, Scorer
-from vgse.models.whitening import Whitening
+from vgse.classifier.scorer import Fusion
+from vgse.models.scores import Cosine, Linear
+from vgse.whitening import Whitening
 
 ROUNDS = 12
 SHARPNESS = 2.0
 PRIOR_IMAGES = 5.0
 
 
-def self_train(scorer: Scorer, features: Array, labels: Array, pool: Array) -> tuple[Linear, Array]:
-    """Scores by class means that expectation-maximisation finds in `pool`, starting from `scorer`'s answers.
+def self_train(fusion: Fusion, features: Array, labels: Array, pool: Array) -> tuple[Linear, Array]:
+    """Scores by class means that expectation-maximisation finds in `pool`, starting from `fusion`'s answers.
 
     `features` and `labels` are the training images. Class sizes are estimated along the way, so that a rare or absent
     class does not claim a common one's images. Also gives the pool's own scores, each without that image's vote.
     """
-    whitening, logits = Whitening(features, labels), scorer.logits(pool)
+    whitening, logits, model = Whitening(features, labels), fusion.logits(pool), fusion.parts[0]
     n_classes = logits.shape[1]
-    whitened = whitening.whiten(pool)
+    whitened = whitening.whiten(pool[:, : features.shape[1]])
     length = np.linalg.norm(whitened, axis=1).mean() + 1e-12
     points = whitened / length
     squares = np.square(points).sum(axis=1, keepdims=True)
 
-    start = unit_rows(scorer.cosine.directions @ scorer.cosine.projection.T @ whitening.factor) * PRIOR_IMAGES
     counts = np.bincount(labels, minlength=n_classes)[:, None].astype(np.float32)
-    start += counts * whitening.whiten(class_means(features, labels, n_classes)) / length
+    start = counts * whitening.whiten(class_means(features, labels, n_classes)) / length
+    if isinstance(model, Cosine):
+        start += unit_rows(model.directions @ model.projection.T @ whitening.factor) * PRIOR_IMAGES
 
     votes = softmax(logits)
     for _ in range(ROUNDS):

@@ -44,16 +44,16 @@ class Relation:
         )
 
 
-def predict_profiles(measured: Array, mix: Array, seen: Array, hinted: Array | None, rescale: bool) -> Array:
+def predict_profiles(measured: Array, mix: Array, seen: Array, anchored: Array | None, rescale: bool) -> Array:
     """Every class's profile, from the seen classes' `measured` ones.
 
-    `hinted` is a second guess at each class's difference from the mean, whose length is its weight against the mix.
+    `anchored` is a second guess at each class's difference from the mean, whose length is its weight against the mix.
     A mix is duller than a real class, so `rescale` moves it as far from the mean as seen classes are.
     """
     mean = measured.mean(axis=0)
     differences = mix @ (measured - mean)
     lengths = np.linalg.norm(differences, axis=1, keepdims=True)
-    directions = unit_rows(differences) if hinted is None else unit_rows(unit_rows(differences) + hinted)
+    directions = unit_rows(differences) if anchored is None else unit_rows(unit_rows(differences) + anchored)
     profiles = mean + directions * (lengths[seen].mean() if rescale else lengths)
     profiles[seen] = measured
     return profiles

@@ -1,1 +1,1 @@
-"""Metrics, validation folds, calibration and model comparison."""
+"""Metrics, class splits, and the one protocol that `run` and `compare` share."""

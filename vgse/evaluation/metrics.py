@@ -1,87 +1,33 @@
-"""Per-class accuracies and the seen/unseen curve (Xian et al. 2018; Chao et al. 2016).
+"""The figures by which a zero-shot classifier is judged (Xian et al. 2018).
 
 Everywhere, `scores` is (images, classes), `labels` holds each image's class, and `seen` marks the seen classes.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
-from vgse.arrays import Array
+from vgse.arrays import Array, softmax
+from vgse.classifier.gate import Gate
+from vgse.curves import best_among, harmonic_mean, per_class_accuracy, seen_unseen_curve
 
 Metrics = dict[str, float | None]
 METRIC_LABELS = {"zsl_top1": "T1", "unseen": "U", "seen": "S", "harmonic": "H", "ausuc": "AUSUC"}
 
 
-def balanced_weights(labels: Array) -> Array:
-    """Image weights that sum to 1 and give each class present an equal share."""
-    counts = np.bincount(labels)
-    return 1 / (counts[labels] * np.count_nonzero(counts))
-
-
-def per_class_accuracy(predicted: Array, labels: Array) -> float | None:
-    """The mean over classes of the percentage predicted rightly, or None with no images."""
-    if not len(labels):
-        return None
-    present = np.unique(labels, return_inverse=True)[1]
-    return float(100 * np.mean(np.bincount(present, predicted == labels) / np.bincount(present)))
-
-
-def harmonic_mean(unseen: Array | float, seen: Array | float) -> Array:
-    return 2 * unseen * seen / np.maximum(unseen + seen, 1e-12)
-
-
-def best_among(scores: Array, candidates: Array) -> Array:
-    """Each image's best class among those that the mask `candidates` allows."""
-    return np.flatnonzero(candidates)[scores[:, candidates].argmax(axis=1)]
-
-
-@dataclass(frozen=True)
-class Curve:
-    """Unseen and seen accuracy, in percent, as a growing offset is taken from the seen classes' scores.
-
-    Point 0 holds for offsets below `switches[0]`, and point i for those between `switches[i - 1]` and `switches[i]`.
-    """
-
-    switches: Array
-    unseen: Array
-    seen: Array
-
-    def area(self) -> float:
-        """AUSUC, in percent."""
-        return float(np.trapezoid(self.seen, self.unseen) / 100)
-
-    def merit(self) -> float:
-        """T1 plus AUSUC, by which validation ranks its candidates. Neither depends on calibration."""
-        return float(self.unseen[-1]) + self.area()
-
-    def harmonic_at(self, offsets: Array) -> Array:
-        return harmonic_mean(self.unseen, self.seen)[np.searchsorted(self.switches, offsets)]
-
-
-def seen_unseen_curve(scores: Array, labels: Array, seen: Array) -> Curve:
-    """The exact curve: an image changes its answer once, when the offset passes its seen class's lead."""
-    of_seen = seen[labels]
-    lead = scores[:, seen].max(axis=1).astype(np.float64) - scores[:, ~seen].max(axis=1)
-    switches, step = np.unique(lead, return_inverse=True)
-
-    def gained(images: Array, candidates: Array) -> Array:
-        hits = balanced_weights(labels[images]) * (best_among(scores[images], candidates) == labels[images])
-        return 100 * np.cumsum(np.bincount(step[images] + 1, hits, len(switches) + 1))
-
-    lost = gained(of_seen, seen)
-    return Curve(switches, gained(~of_seen, ~seen), lost[-1] - lost)
-
-
 def zero_shot_metrics(scores: Array, labels: Array, seen: Array) -> Metrics:
-    """T1, U, S, H and AUSUC of calibrated scores. A figure is None where the images that it needs are missing."""
+    """T1, U, S, H and AUSUC of calibrated scores.
+
+    A figure is None where the images that it needs are missing. So is T1 with one unseen class, which cannot be missed.
+    """
     of_seen = seen[labels]
     predicted = scores.argmax(axis=1)
     unseen_accuracy = per_class_accuracy(predicted[~of_seen], labels[~of_seen])
     seen_accuracy = per_class_accuracy(predicted[of_seen], labels[of_seen])
     metrics: Metrics = dict.fromkeys(METRIC_LABELS) | {"unseen": unseen_accuracy, "seen": seen_accuracy}
     if unseen_accuracy is not None:
-        metrics["zsl_top1"] = per_class_accuracy(best_among(scores[~of_seen], ~seen), labels[~of_seen])
+        if (~seen).sum() > 1:
+            metrics["zsl_top1"] = per_class_accuracy(best_among(scores[~of_seen], ~seen), labels[~of_seen])
         if seen_accuracy is not None:
             metrics["harmonic"] = float(harmonic_mean(unseen_accuracy, seen_accuracy))
             metrics["ausuc"] = seen_unseen_curve(scores, labels, seen).area()
@@ -94,14 +40,22 @@ def mean_metrics(results: list[Metrics]) -> Metrics:
     return {key: float(np.mean(values)) if values else None for key, values in found.items()}
 
 
-def best_offset(curves: list[Curve]) -> float:
-    """The offset to take from seen scores that gives the best mean H over validation curves.
+def calibration_error(probabilities: Array, labels: Array, bins: int = 15) -> float:
+    """The expected calibration error, in percent: how far the top probability is from being right that often."""
+    confidence = probabilities.max(axis=1)
+    gaps = confidence - (probabilities.argmax(axis=1) == labels)
+    sums = np.bincount(np.minimum((confidence * bins).astype(int), bins - 1), gaps)
+    return float(100 * np.abs(sums).sum() / len(labels))
 
-    H is jagged on few images, so this is the middle of the offsets that come within a point of the best.
-    """
-    switches = np.concatenate([curve.switches for curve in curves])
-    edges = np.quantile(switches, np.linspace(0, 1, 513))
-    offsets = np.unique((edges[1:] + edges[:-1]) / 2)
-    harmonic = np.mean([curve.harmonic_at(offsets) for curve in curves], axis=0)
-    good = offsets[harmonic >= harmonic.max() - 1]
-    return float(good[len(good) // 2])
+
+def score_test_set(
+    logits: Callable[[Array], Array], gate: Gate, features: Array, labels: Array, seen: Array
+) -> Metrics:
+    """A classifier's zero-shot figures, its calibration error and the share that its `gate` declines, in percent."""
+    if not len(labels):
+        return dict.fromkeys([*METRIC_LABELS, "calibration_error", "declined"])
+    scores = logits(features)
+    return zero_shot_metrics(scores, labels, seen) | {
+        "calibration_error": calibration_error(softmax(scores), labels),
+        "declined": float(100 * np.mean(~gate.accepts(features))),
+    }

@@ -1,31 +1,26 @@
 """A zero-shot problem as plain arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from vgse.arrays import Array, seen_mask
-from vgse.evaluation.folds import Fold
+from vgse.arrays import Array
+from vgse.classifier.inputs import Inputs
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Everything that a comparison needs. Labels are rows of `classes` (classes, attributes) and of `names`.
+    """What a classifier may learn from, and apart from that, the images that test it.
 
-    `fold_classes[i]` has the shape of `classes`, and is the table as it would be known without the images of
-    `folds[i].held_out`. Its rows for unseen classes are never read. Where the table owes nothing to any image, as with
-    human attributes or word vectors, it is `classes` itself.
-
-    The test set may lack images of unseen classes, of seen ones, or of both.
+    Args:
+        inputs: What it may learn from.
+        test_features: As (images, dimensions), with any extra columns. Seen or unseen classes, or both, may have none.
+        test_labels: Their classes.
+        names: The classes' names.
+        departures: What keeps the problem from being strict zero-shot.
     """
 
-    train_features: Array
-    train_labels: Array
+    inputs: Inputs
     test_features: Array
     test_labels: Array
     names: list[str]
-    classes: Array
-    folds: list[Fold]
-    fold_classes: list[Array]
-
-    @property
-    def seen(self) -> Array:
-        return seen_mask(self.train_labels, len(self.classes))
+    departures: Sequence[str] = ()

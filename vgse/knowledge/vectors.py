@@ -14,21 +14,21 @@ LEAST_WEIGHT = 1e-6
 class Knowledge:
     """For each source, `vectors` as (classes, dimensions), with zero rows for the classes that it does not cover.
 
-    `hints` has a direction for each class in the backbone's last layer: from the ImageNet anchors, one table for each
+    `anchors` has a direction for each class in the backbone's last layer: from the ImageNet classes, one table for each
     source, or one table from the backbone's own text tower. It is empty when there are neither.
     """
 
     vectors: list[Array]
-    hints: list[Array]
-    hints_from_text: Array
+    anchors: list[Array]
+    anchors_from_text: Array
 
     def subset(self, classes: Array) -> "Knowledge":
-        vectors, hints = ([table[classes] for table in tables] for tables in (self.vectors, self.hints))
-        return Knowledge(vectors, hints, self.hints_from_text)
+        vectors, anchors = ([table[classes] for table in tables] for tables in (self.vectors, self.anchors))
+        return Knowledge(vectors, anchors, self.anchors_from_text)
 
     @property
     def covered(self) -> Array:
-        """As (classes, sources)."""
+        """Whether each source knows each class, as (classes, sources)."""
         return np.column_stack([table.any(axis=1) for table in self.vectors])
 
     def joined(self, weights: Sequence[float] | Array | None = None, around: Array | None = None) -> Array:
@@ -54,8 +54,8 @@ class Knowledge:
             chosen = pattern * np.asarray(weights)
             yield targets & (covered == pattern).all(axis=1), chosen if chosen.any() else pattern.astype(float)
 
-    def hint(self, weights: Sequence[float]) -> Array | None:
-        """One unit direction for each class, or a zero row where it has none."""
-        if len(self.hints) < 2:
-            return self.hints[0] if self.hints else None
-        return unit_rows(np.tensordot(np.maximum(weights, LEAST_WEIGHT, dtype=np.float32), self.hints, axes=1))
+    def anchor_directions(self, weights: Sequence[float]) -> Array | None:
+        """The sources' anchors mixed by `weights`: a unit row a class, or zeros where it has none."""
+        if len(self.anchors) < 2:
+            return self.anchors[0] if self.anchors else None
+        return unit_rows(np.tensordot(np.maximum(weights, LEAST_WEIGHT, dtype=np.float32), self.anchors, axes=1))

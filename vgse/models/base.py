@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 
 from vgse.arrays import Array
+from vgse.models.scores import Linear
 
 Settings = dict[str, Any]
 
@@ -16,12 +17,12 @@ class ZeroShotModel(BaseEstimator, ABC):
     """A classifier that also scores classes with no training images.
 
     As in scikit-learn, the constructor only stores settings, and what `fit` learns ends in an underscore.
-    A comparison tries every combination in `grid` on held-out seen classes. A model that is slow to fit can set
-    `max_folds`, to be validated on fewer folds.
+    Validation tries every combination in `grid` on held-out seen classes. A model that sets `reads_extra` is
+    given a problem's extra features, which may differ from fold to fold, in place of the image features.
     """
 
     grid: ClassVar[dict[str, list[Any]]] = {}
-    max_folds: ClassVar[int | None] = None
+    reads_extra: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, features: Array, labels: Array, classes: Array) -> Self:
@@ -38,6 +39,10 @@ class ZeroShotModel(BaseEstimator, ABC):
         """A fitted copy for each of `settings`. Override it to share work between them."""
         for setting in settings:
             yield clone(self).set_params(**setting).fit(features, labels, classes)
+
+    def as_linear(self) -> Linear | None:
+        """The fitted scores as weights and a bias, if they are linear in the features. A run can store those."""
+        return None
 
     def predict(self, features: Array, candidates: Array | None = None) -> Array:
         """The best class for each image, among the class indices `candidates` if they are given."""

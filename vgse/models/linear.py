@@ -1,4 +1,4 @@
-"""What the closed form and the generators share: they end in a cosine classifier on a linear map of the features."""
+"""The base of `prototype` and the generators: models that end in a cosine classifier on projected features."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -10,9 +10,9 @@ from sklearn.base import clone
 from vgse.arrays import Array, class_means, seen_mask, unit_rows
 from vgse.embeddings.weights import kernel_ridge
 from vgse.models.base import Settings, ZeroShotModel
-from vgse.models.scorer import Cosine
+from vgse.models.scores import Cosine
 from vgse.models.tables import directions
-from vgse.models.whitening import Space, Whitening
+from vgse.whitening import Space, Whitening
 
 State = dict[str, Array]
 PENALTIES = [0.1, 0.01, 0.5, 2.0]

@@ -3,8 +3,9 @@
 import importlib
 import inspect
 import sys
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from vgse.errors import InputError, suggestion
 
@@ -34,16 +35,38 @@ MODELS = {
     "sdgzsl": "vgse.models.vsd.model:Sdgzsl",
     "vsd-gzsl": "vgse.models.vsd.model:VsdGzsl",
 }
+GENERATORS = ("sdgzsl", "vsd-gzsl")
 
 
-def make_model(name: str) -> "ZeroShotModel":
-    """A model with its default settings, from a name in `MODELS` or from `module:Class`."""
+def make_model(name: str, terms: Mapping[str, Any] | None = None, **shared: Any) -> "ZeroShotModel":
+    """A model from a name in `MODELS`, or from `module:Class`.
+
+    Args:
+        name: The model's name.
+        terms: Settings of the generators, which other models ignore. A term that `sdgzsl` lacks stays off.
+        shared: Settings for any model that takes them, such as `seed` and `device`.
+    """
+    model = _default_model(name)
+    if terms and name in GENERATORS:
+        model.set_params(**{key: value for key, value in terms.items() if getattr(model, key)})
+    return with_settings(model, **shared)
+
+
+def with_settings(model: "ZeroShotModel", **settings: Any) -> "ZeroShotModel":
+    """A copy of `model`, with those of `settings` that it takes and that are not None."""
+    from sklearn.base import clone
+
+    taken = {key: value for key, value in settings.items() if value is not None and key in model.get_params()}
+    return clone(model).set_params(**taken)
+
+
+def _default_model(name: str) -> "ZeroShotModel":
     from vgse.models.base import ZeroShotModel
 
     module_name, _, class_name = MODELS.get(name, name).partition(":")
     if not (class_name and all(part.isidentifier() for part in module_name.split("."))):
-        hint = suggestion(name, MODELS) or f" Choose from {', '.join(MODELS)}, or give module:Class."
-        raise InputError(f"There is no model '{name}'.{hint}")
+        advice = suggestion(name, MODELS) or f" Choose from {', '.join(MODELS)}, or give module:Class."
+        raise InputError(f"There is no model '{name}'.{advice}")
     if name not in MODELS and str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))  # An installed command does not look in the current folder.
     try:

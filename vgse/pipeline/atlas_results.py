@@ -9,11 +9,11 @@ import pandas as pd
 
 from vgse.arrays import Array
 from vgse.attributes.quality import cross_counts
+from vgse.curves import seen_unseen_curve
 from vgse.data.names import name_key
 from vgse.data.tables.classes import read_class_table
 from vgse.data.tables.sheets import TABLE_SUFFIXES
 from vgse.errors import InputError
-from vgse.evaluation.metrics import seen_unseen_curve
 from vgse.files import read_json
 from vgse.pipeline.contents import CHUNK, Contents
 from vgse.pipeline.folder import METRICS

@@ -5,30 +5,30 @@ import itertools
 import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
-from vgse.arrays import Array
 from vgse.data.layouts.relative import read_relative
 from vgse.data.layouts.xlsa import FEATURES_FILE, SPLITS_FILE, read_features, read_splits
+from vgse.devices import pick_device
 from vgse.errors import InputError
-from vgse.evaluation.compare import Outcome, evaluate
 from vgse.evaluation.metrics import METRIC_LABELS
 from vgse.evaluation.problem import Problem
+from vgse.evaluation.protocol import Outcome, evaluate
 from vgse.evaluation.splits import Benchmark
 from vgse.models.base import ZeroShotModel
-from vgse.models.registry import MODELS, make_model
+from vgse.models.registry import MODELS, make_model, with_settings
+from vgse.pipeline.runner import open_plan
+from vgse.settings import Settings, resolve
 
 log = logging.getLogger(__name__)
 
 Embedding = Literal["discovered", "knowledge"]
 Models = str | Iterable[str | ZeroShotModel] | Mapping[str, ZeroShotModel]
-ProblemMaker = Callable[[Embedding, int | None, int | None], Problem]  # Takes the seed, then the class split.
+ProblemMaker = Callable[[Settings, int | None], list[Problem]]  # From a class split, a problem for each embedding.
 
 VALIDATION_COLUMNS = ["validation_top1", "validation_harmonic"]
 UNSEEN_IN_RELATIVE_FILES = 2
@@ -43,6 +43,7 @@ def compare(
     seed: int | None = None,
     seeds: int = 1,
     class_splits: int = 0,
+    anchors: bool = True,
     options: dict[str, Any] | None = None,
 ) -> pd.DataFrame:
     """One row for each model, or for each model and embedding. A model that failed has its cause under `error`.
@@ -55,50 +56,64 @@ def compare(
         seed: The first seed. Default: a run's own, or 0.
         seeds: How many consecutive seeds to repeat over. A seed draws the folds and starts the models.
         class_splits: How many random choices of unseen classes to repeat over, in place of the source's own.
-        options: Settings for a run's stages, as `vgse.run` takes them.
+        anchors: On a run, whether the anchors' score is added to each model's, as in the run's own classifier.
+        options: Changes to the settings: a list of `recipes`, and a table of `flags` such as `train.steps`.
     """
     if seeds < 1 or class_splits < 0 or (seed or 0) < 0:
         raise InputError("The number of seeds must be at least 1, and the seed and class splits cannot be negative.")
-    if not embeddings or not set(embeddings) <= set(get_args(Embedding)):
+    if not embeddings or len(set(embeddings)) < len(embeddings) or not set(embeddings) <= set(get_args(Embedding)):
         raise InputError(f"The embeddings to compare are 'discovered', 'knowledge' or both, not {embeddings!r}.")
-    if class_splits and features == "phog" and not (Path(source) / SPLITS_FILE).exists():
-        raise InputError(f"{source}: PHOG is computed for a run's own class split only.")
-    named = _named_models(MODELS.keys() if models is None else models)
-    make_problem = _problem_maker(Path(source), features, embeddings, options)
+    path, recipes, flags = Path(source), (options or {}).get("recipes", []), (options or {}).get("flags", {})
+    if not path.exists():
+        raise InputError(f"{path}: no such run, xlsa17 folder or relative-attributes file.")
+    is_run = path.is_dir() and not (path / SPLITS_FILE).exists()
+    own = open_plan(path).settings if is_run else Settings()
+    settings = resolve(own, recipes, flags | ({} if seed is None else {"seed": seed}))
+    device = pick_device(settings.device)
+    if models is None:
+        models = (
+            [settings.train.model] if "train.model" in flags or settings.train.model != own.train.model else [*MODELS]
+        )
+    named = _named_models(models, settings, device)
+    make_problems = (
+        _run_problems(path, features, embeddings, anchors)
+        if is_run
+        else _benchmark_problems(path, features, embeddings, settings)
+    )
 
-    all_seeds = [seed] if seeds == 1 else [(seed or 0) + step for step in range(seeds)]
     outcomes: dict[tuple[str, str], list[Outcome]] = {key: [] for key in itertools.product(named, embeddings)}
-    for split, each_seed, embedding in itertools.product(range(class_splits) or [None], all_seeds, embeddings):
-        problem = make_problem(embedding, each_seed, split)
-        for name, model in named.items():
-            outcome = evaluate(_seeded(model, each_seed), problem)
-            outcomes[name, embedding].append(outcome)
+    departures: dict[str, None] = {}
+    for split, step in itertools.product(range(class_splits) or [None], range(seeds)):
+        each_seed = settings.seed + step
+        problems = make_problems(resolve(settings, [], {"seed": each_seed}), split)
+        for (embedding, problem), name in itertools.product(zip(embeddings, problems, strict=True), named):
+            model = with_settings(named[name], seed=None if seed is None and seeds == 1 else each_seed)
+            outcomes[name, embedding].append(outcome := evaluate(model, problem))
+            departures |= dict.fromkeys(problem.departures)
             _log(name, outcome)
 
     table = pd.DataFrame([{"model": name, "embedding": kind} | _row(found) for (name, kind), found in outcomes.items()])
+    if is_run:
+        table["departures"] = ", ".join(departures)
     return table.drop(columns="embedding") if list(embeddings) == ["discovered"] else table
 
 
-def _named_models(models: Models) -> dict[str, ZeroShotModel]:
-    if isinstance(models, Mapping):
-        return dict(models)
+def _named_models(models: Models, settings: Settings, device: str) -> dict[str, ZeroShotModel]:
+    """The models by row name. One that is given by its name is made as a run would make it."""
     if isinstance(models, str):
         models = models.replace(",", " ").split()
+    pairs = models.items() if isinstance(models, Mapping) else ((str(model), model) for model in models)
     named = {}
-    for model in models:
+    for name, model in pairs:
         if isinstance(model, str):
-            named[model] = make_model(model)
+            named[name] = make_model(model, settings.train.terms, seed=settings.seed, device=device)
         elif isinstance(model, ZeroShotModel):
-            named[repr(model)] = model
+            named[name] = with_settings(model, device=None if settings.device == "auto" else device)
         else:
             raise InputError(f"{model!r} is neither a model's name nor an instance of a ZeroShotModel.")
     if not named:
         raise InputError(f"No model is named. Choose from {', '.join(MODELS)}.")
     return named
-
-
-def _seeded(model: ZeroShotModel, seed: int | None) -> ZeroShotModel:
-    return clone(model).set_params(seed=seed) if seed is not None and "seed" in model.get_params() else model
 
 
 def _log(name: str, outcome: Outcome) -> None:
@@ -113,7 +128,11 @@ def _row(outcomes: list[Outcome]) -> dict[str, Any]:
     done = [outcome for outcome in outcomes if not outcome.error]
     figures = pd.DataFrame(
         [
-            [*(outcome.metrics[key] for key in METRIC_LABELS), outcome.choice.top1, outcome.choice.harmonic]
+            [
+                *(outcome.metrics[key] for key in METRIC_LABELS),
+                outcome.validation["zsl_top1"],
+                outcome.validation["harmonic"],
+            ]
             for outcome in done
         ],
         columns=[*METRIC_LABELS, *VALIDATION_COLUMNS],
@@ -123,22 +142,20 @@ def _row(outcomes: list[Outcome]) -> dict[str, Any]:
     if len(outcomes) > 1:
         row |= figures.std().add_suffix("_std").to_dict() | {"repeats": len(done)}
     else:
-        row["settings"] = outcomes[0].choice.settings
+        row["settings"] = outcomes[0].settings
     return row | {"error": next((outcome.error for outcome in outcomes if outcome.error), None)}
 
 
-def _problem_maker(
-    source: Path,
-    features: str | os.PathLike[str] | None,
-    embeddings: Sequence[Embedding],
-    options: dict[str, Any] | None,
+def _benchmark_problems(
+    source: Path, features: str | os.PathLike[str] | None, embeddings: Sequence[Embedding], settings: Settings
 ) -> ProblemMaker:
-    if not source.exists():
-        raise InputError(f"{source}: no such run, xlsa17 folder or relative-attributes file.")
-    if source.is_dir() and not (source / SPLITS_FILE).exists():
-        return _run_problems(source, features, options)
-    if "knowledge" in embeddings or options:
-        raise InputError(f"{source}: brings its own class table. Knowledge and stage settings apply to a run only.")
+    """Read an xlsa17 folder or a relative-attributes file."""
+    if "knowledge" in embeddings or settings != Settings(
+        seed=settings.seed, device=settings.device, train=settings.train
+    ):
+        raise InputError(
+            f"{source}: brings its own class table. Knowledge, and settings outside `train`, apply to a run only."
+        )
     if source.is_file() and features is not None:
         raise InputError(f"{source}: holds its own features. --features is for a run or an xlsa17 folder.")
     benchmark = _relative_benchmark(source) if source.is_file() else _xlsa_benchmark(source, features or FEATURES_FILE)
@@ -147,9 +164,9 @@ def _problem_maker(
     if len(np.unique(benchmark.labels[benchmark.train])) + own_unseen - n_unseen < 3:
         raise InputError(f"{source}: needs training images of at least 3 seen classes, besides the unseen ones.")
 
-    def make(_: Embedding, seed: int | None, split: int | None) -> Problem:
+    def make(settings: Settings, split: int | None) -> list[Problem]:
         keeps_split = split is None and own_unseen
-        return (benchmark if keeps_split else benchmark.with_unseen(n_unseen, split or 0)).problem(seed or 0)
+        return [(benchmark if keeps_split else benchmark.with_unseen(n_unseen, split or 0)).problem(settings.seed)]
 
     return make
 
@@ -166,8 +183,8 @@ def _xlsa_benchmark(folder: Path, features: str | os.PathLike[str]) -> Benchmark
     )
     if path is None:
         others = ", ".join(sorted(path.name for path in folder.glob("*.mat") if path.name != SPLITS_FILE))
-        hint = f" Choose one with --features: {others}." if others else ""
-        raise InputError(f"{folder / features}: no such feature file.{hint}")
+        advice = f" Choose one with --features: {others}." if others else ""
+        raise InputError(f"{folder / features}: no such feature file.{advice}")
     splits, data = read_splits(folder), read_features(path)
     test = np.concatenate([splits.test_seen, splits.test_unseen])
     if np.r_[splits.trainval, test].max(initial=0) >= len(data.labels) or data.labels.max() >= len(splits.attributes):
@@ -179,24 +196,11 @@ def _xlsa_benchmark(folder: Path, features: str | os.PathLike[str]) -> Benchmark
 
 
 def _run_problems(
-    folder: Path, features: str | os.PathLike[str] | None, options: dict[str, Any] | None
+    folder: Path, features: str | os.PathLike[str] | None, embeddings: Sequence[Embedding], anchors: bool
 ) -> ProblemMaker:
     # Imported here, so that comparing on a feature file does not wait for torch.
-    from vgse.encoders.phog import phog_features
-    from vgse.pipeline.problems import run_image_paths, run_problem
+    from vgse.pipeline.problems import run_problems
 
     if features not in (None, "phog"):
         raise InputError(f"{folder}: on a run, --features can only be 'phog', not '{features}'.")
-
-    @functools.cache
-    def phog_rows() -> list[Array]:
-        return [phog_features(paths) for paths in run_image_paths(folder)]
-
-    def make(embedding: Embedding, seed: int | None, split: int | None) -> Problem:
-        problem = run_problem(folder, embedding=embedding, seed=seed, class_split=split, options=options)
-        if features is None:
-            return problem
-        train, test = phog_rows()
-        return replace(problem, train_features=train, test_features=test)
-
-    return make
+    return functools.partial(run_problems, folder, embeddings=embeddings, anchors=anchors, phog=features == "phog")

@@ -10,14 +10,16 @@ import numpy as np
 
 from vgse.arrays import Array
 from vgse.attributes.head import Head
+from vgse.classifier.gate import Gate
+from vgse.classifier.scorer import Scorer
 from vgse.data.names import name_key
 from vgse.devices import pick_device
+from vgse.embeddings.relations import ClassTable
 from vgse.encoders.extraction import Cutter
 from vgse.encoders.runtime import Backbone, load_backbone
 from vgse.errors import InputError
-from vgse.evaluation.folds import Fold
+from vgse.folds import Fold
 from vgse.knowledge.vectors import Knowledge
-from vgse.models.scorer import Gate, Scorer
 from vgse.pipeline import storage
 from vgse.pipeline.index import Row
 from vgse.pipeline.plan import STAGES, STEPS, Plan
@@ -34,17 +36,7 @@ CHUNK = 1024
 
 
 @dataclass(frozen=True)
-class ClassTable:
-    """A row for each class. `mix` is (classes, seen classes), and `examples` counts the pictures given to `add`."""
-
-    embeddings: Array
-    profiles: Array
-    mix: Array
-    examples: Array
-
-
-@dataclass(frozen=True)
-class Training:
+class TrainingImages:
     """The training images. Labels count among the seen classes alone, so unseen ones can come and go.
 
     `groups` numbers the images that must stay together: a group that the data set names, or copies of one file.
@@ -148,10 +140,10 @@ class Contents:
         return table[table["split"].isin(splits) & (table["skipped"] == "")]
 
     @cached_property
-    def training(self) -> Training:
+    def training(self) -> TrainingImages:
         table = self.images("train")
         groups, _ = ("group " + table["group"]).where(table["group"] != "", table["key"]).factorize()
-        return Training(table["key"].to_numpy(str), np.unique(table["label"], return_inverse=True)[1], groups)
+        return TrainingImages(table["key"].to_numpy(str), np.unique(table["label"], return_inverse=True)[1], groups)
 
     @cached_property
     def knowledge(self) -> Knowledge:

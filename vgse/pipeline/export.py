@@ -24,7 +24,7 @@ def export_run(contents: Contents, path: Path, format: str | None) -> str:
 
 def _images(contents: Contents, order: Array) -> ImageExport:
     """The first fold supplies the validation classes, with the embeddings that it predicted without their images."""
-    from vgse.pipeline.steps.relations import Relations
+    from vgse.embeddings.relations import Relations
 
     rows = contents.all_images[contents.all_images["split"].isin(["train", "test"])]
     published, position = bool(contents.settings.segment.splits), np.argsort(order)

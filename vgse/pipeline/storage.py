@@ -12,6 +12,8 @@ from vgse.errors import InputError
 
 T = TypeVar("T")
 
+FORMAT_1_NAMES = {"hints": "anchors", "hint_map": "anchor_map"}
+
 
 def save(path: Path, value: Any) -> None:
     """`value` is an array, or a dataclass, list or dict of such values."""
@@ -21,7 +23,10 @@ def save(path: Path, value: Any) -> None:
 def load(path: Path, kind: type[T]) -> T:
     path = path.with_suffix(".safetensors")
     try:
-        return _rebuild(safetensors.numpy.load_file(path), kind, "")
+        arrays = safetensors.numpy.load_file(path)
+        for old, new in FORMAT_1_NAMES.items():
+            arrays = {key.replace(old, new): array for key, array in arrays.items()}
+        return _rebuild(arrays, kind, "")
     except (safetensors.SafetensorError, KeyError) as error:
         raise InputError(f"{path}: damaged ({error}). Delete it, and run the stage again.") from error
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from vgse.arrays import Array, class_means, unit_rows
-from vgse.models.classical.base import ClassicalModel, Training
+from vgse.models.classical.base import ClassicalModel, ReducedSet
 from vgse.models.classical.plsa import fit_topics, infer_mixtures
 from vgse.models.ridge import solve_ridge
 from vgse.models.tables import binary_table
@@ -16,7 +16,7 @@ N_LEAVES = 100
 N_AXES = 16
 
 
-def discriminant_axes(training: Training) -> Array:
+def discriminant_axes(training: ReducedSet) -> Array:
     """The directions along which ridge classifiers for the seen classes vary most."""
     features = training.features
     classifiers = solve_ridge(features.T @ features, features.T @ training.one_hot, 1.0)
@@ -27,7 +27,7 @@ def discriminant_axes(training: Training) -> Array:
 class Codebook:
     """A random forest whose leaves are visual words: an image has one word from each tree."""
 
-    def __init__(self, training: Training, n_trees: int, seed: int) -> None:
+    def __init__(self, training: ReducedSet, n_trees: int, seed: int) -> None:
         forest = RandomForestClassifier(n_trees, max_leaf_nodes=N_LEAVES, random_state=seed)
         self.axes = discriminant_axes(training)
         self.forest = forest.fit(training.features @ self.axes, training.targets)
@@ -54,7 +54,7 @@ class Arm(ClassicalModel):
     def _relatedness(self, classes: Array, seen: Array) -> Array:
         """(classes, seen classes), from 0 to 1."""
 
-    def _learn(self, training: Training) -> None:
+    def _learn(self, training: ReducedSet) -> None:
         seen = training.seen
         self.codebook_ = training.once(Codebook, self.n_trees, self.seed)
         words = self.codebook_(training.features)

@@ -14,7 +14,7 @@ from vgse.models.classical.reduction import fit_reduction
 Result = TypeVar("Result")
 
 
-class Training:
+class ReducedSet:
     """A training set with its features reduced. `targets` numbers each image's class among the seen classes."""
 
     def __init__(self, features: Array, labels: Array, classes: Array, n_components: int | None) -> None:
@@ -40,23 +40,23 @@ class ClassicalModel(ZeroShotModel):
     n_components: ClassVar[int | None] = 512
 
     @abstractmethod
-    def _learn(self, training: Training) -> None: ...
+    def _learn(self, training: ReducedSet) -> None: ...
 
     @abstractmethod
     def _scores(self, reduced: Array) -> Array: ...
 
     def fit(self, features: Array, labels: Array, classes: Array) -> Self:
-        return self._fit_on(Training(features, labels, classes, self.n_components))
+        return self._fit_on(ReducedSet(features, labels, classes, self.n_components))
 
     def fit_each(self, settings: list[Settings], features: Array, labels: Array, classes: Array) -> Iterator[Self]:
-        training = Training(features, labels, classes, self.n_components)
+        training = ReducedSet(features, labels, classes, self.n_components)
         for setting in settings:
             yield clone(self).set_params(**setting)._fit_on(training)
 
     def decision_function(self, features: Array) -> Array:
         return self._scores(self.reduction_(features))
 
-    def _fit_on(self, training: Training) -> Self:
+    def _fit_on(self, training: ReducedSet) -> Self:
         self.reduction_ = training.reduction
         self._learn(training)
         return self

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from vgse.arrays import Array
-from vgse.models.classical.base import ClassicalModel, Training
+from vgse.models.classical.base import ClassicalModel, ReducedSet
 from vgse.models.tables import directions
 
 BATCH_SIZE = 128
@@ -30,7 +30,7 @@ class BilinearModel(ClassicalModel):
     def _slopes(self, scores: Array, one_hot: Array) -> Array:
         """The derivative of each image's loss in its `scores` (images, seen classes)."""
 
-    def _learn(self, training: Training) -> None:
+    def _learn(self, training: ReducedSet) -> None:
         classes = directions(training.classes, training.seen)
         similarity = classes[training.seen] @ classes.T
         among_seen = similarity[:, training.seen]

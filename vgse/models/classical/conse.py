@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from vgse.arrays import Array, softmax, unit_rows
-from vgse.models.classical.base import ClassicalModel, Training
+from vgse.models.classical.base import ClassicalModel, ReducedSet
 from vgse.models.classical.seen_classifier import PENALTIES, seen_classifier
 from vgse.models.tables import directions
 
@@ -19,7 +19,7 @@ class Conse(ClassicalModel):
         self.penalty = penalty
         self.top = top
 
-    def _learn(self, training: Training) -> None:
+    def _learn(self, training: ReducedSet) -> None:
         self.classifier_ = training.once(seen_classifier, self.penalty)
         self.classes_ = directions(training.classes, training.seen)
         self.seen_ = training.seen

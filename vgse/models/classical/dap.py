@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from vgse.arrays import Array
-from vgse.models.classical.base import ClassicalModel, Training
+from vgse.models.classical.base import ClassicalModel, ReducedSet
 from vgse.models.classical.convex import fit_logistic, sigmoid
 from vgse.models.classical.likelihood import AttributeRule, informative_attributes
 
@@ -16,7 +16,7 @@ class Dap(ClassicalModel):
     def __init__(self, penalty: float = 1.0) -> None:
         self.penalty = penalty
 
-    def _learn(self, training: Training) -> None:
+    def _learn(self, training: ReducedSet) -> None:
         table = informative_attributes(training.classes, training.seen)
         self.classifiers_ = fit_logistic(training.features, table[training.labels], self.penalty)
         self.rule_ = AttributeRule(table, training.seen)

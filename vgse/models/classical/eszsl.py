@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from vgse.arrays import Array
-from vgse.models.classical.base import ClassicalModel, Training
+from vgse.models.classical.base import ClassicalModel, ReducedSet
 from vgse.models.ridge import mixing_weights, solve_ridge
 from vgse.models.tables import directions
 
@@ -22,7 +22,7 @@ class Eszsl(ClassicalModel):
         self.feature_penalty = feature_penalty
         self.class_penalty = class_penalty
 
-    def _learn(self, training: Training) -> None:
+    def _learn(self, training: ReducedSet) -> None:
         mix = mixing_weights(directions(training.classes, training.seen), training.seen, self.class_penalty)
         self.weights_ = training.once(_ridge_classifiers, self.feature_penalty) @ mix
 
@@ -30,9 +30,9 @@ class Eszsl(ClassicalModel):
         return reduced @ self.weights_
 
 
-def _moments(training: Training) -> tuple[Array, Array]:
+def _moments(training: ReducedSet) -> tuple[Array, Array]:
     return training.features.T @ training.features, training.features.T @ training.one_hot
 
 
-def _ridge_classifiers(training: Training, penalty: float) -> Array:
+def _ridge_classifiers(training: ReducedSet, penalty: float) -> Array:
     return solve_ridge(*training.once(_moments), penalty)

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from vgse.arrays import Array, class_means
-from vgse.models.classical.base import ClassicalModel, Training
+from vgse.models.classical.base import ClassicalModel, ReducedSet
 from vgse.models.classical.convex import Affine, fit_logistic, sigmoid
 from vgse.models.classical.dap import Dap
 from vgse.models.classical.likelihood import AttributeRule, informative_attributes
@@ -31,7 +31,7 @@ class HaDap(ClassicalModel):
         self.n_atoms = n_atoms
         self.seed = seed
 
-    def _learn(self, training: Training) -> None:
+    def _learn(self, training: ReducedSet) -> None:
         semantic, coded = training.once(_tables, self.n_atoms, self.seed)
         self.classifiers_ = training.once(_classifiers, self.n_atoms, self.seed, self.penalty)
         each_code = self.code_weight * semantic.shape[1] / max(coded.shape[1], 1)
@@ -42,7 +42,7 @@ class HaDap(ClassicalModel):
         return self.rule_(sigmoid(self.classifiers_(reduced)))
 
 
-def _tables(training: Training, n_atoms: int, seed: int) -> tuple[Array, Array]:
+def _tables(training: ReducedSet, n_atoms: int, seed: int) -> tuple[Array, Array]:
     features, seen = training.features, training.seen
     codes = encode(features, learn_atoms(features, n_atoms, SPARSITY, seed), SPARSITY)
     means = class_means(codes, training.labels, len(seen))
@@ -51,6 +51,6 @@ def _tables(training: Training, n_atoms: int, seed: int) -> tuple[Array, Array]:
     return informative_attributes(training.classes, seen), informative_attributes(means, seen)
 
 
-def _classifiers(training: Training, n_atoms: int, seed: int, penalty: float) -> Affine:
+def _classifiers(training: ReducedSet, n_atoms: int, seed: int, penalty: float) -> Affine:
     table = np.hstack(training.once(_tables, n_atoms, seed))
     return fit_logistic(training.features, table[training.labels], penalty)

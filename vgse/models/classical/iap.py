@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from vgse.arrays import Array, softmax
-from vgse.models.classical.base import ClassicalModel, Training
+from vgse.models.classical.base import ClassicalModel, ReducedSet
 from vgse.models.classical.likelihood import AttributeRule, informative_attributes
 from vgse.models.classical.seen_classifier import PENALTIES, seen_classifier
 
@@ -16,7 +16,7 @@ class Iap(ClassicalModel):
     def __init__(self, penalty: float = 0.25) -> None:
         self.penalty = penalty
 
-    def _learn(self, training: Training) -> None:
+    def _learn(self, training: ReducedSet) -> None:
         table = informative_attributes(training.classes, training.seen)
         self.classifier_ = training.once(seen_classifier, self.penalty)
         self.rule_ = AttributeRule(table, training.seen, self._weights(table, training.seen))

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from vgse.arrays import Array, unit_rows
-from vgse.models.classical.base import ClassicalModel, Training
+from vgse.models.classical.base import ClassicalModel, ReducedSet
 from vgse.models.tables import directions
 
 
@@ -25,7 +25,7 @@ class Sae(ClassicalModel):
         self.encoding = encoding
         self.space = space
 
-    def _learn(self, training: Training) -> None:
+    def _learn(self, training: ReducedSet) -> None:
         self.classes_ = directions(training.classes, training.seen)
         class_values, class_axes, cross, feature_values, feature_axes = training.once(_diagonalised)
         divisors = class_values[:, None] + self.encoding * feature_values + 1e-4
@@ -37,7 +37,7 @@ class Sae(ClassicalModel):
         return unit_rows(reduced) @ unit_rows(self.classes_ @ self.encoder_).T
 
 
-def _diagonalised(training: Training) -> tuple[Array, ...]:
+def _diagonalised(training: ReducedSet) -> tuple[Array, ...]:
     features, seen_classes = training.features, directions(training.classes, training.seen)[training.seen]
     counts = training.one_hot.sum(axis=0)
     class_axes, singular, _ = np.linalg.svd(seen_classes.T * np.sqrt(counts), full_matrices=False)

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from vgse.arrays import Array, softmax
-from vgse.models.classical.base import ClassicalModel, Training
+from vgse.models.classical.base import ClassicalModel, ReducedSet
 from vgse.models.classical.convex import Affine, fit_logistic, minimise
 from vgse.models.classical.dap import Dap
 from vgse.models.classical.likelihood import informative_attributes
@@ -28,7 +28,7 @@ class StructuredDap(ClassicalModel):
         self.penalty = penalty
         self.seed = seed
 
-    def _learn(self, training: Training) -> None:
+    def _learn(self, training: ReducedSet) -> None:
         table = informative_attributes(training.classes, training.seen)
         present = table[training.labels]
         self.classifiers_ = fit_logistic(training.features, present, self.penalty)

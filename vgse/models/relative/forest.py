@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 
 from vgse.arrays import Array
-from vgse.models.classical.base import Training
+from vgse.models.classical.base import ReducedSet
 from vgse.models.relative.linear import Relative
 from vgse.models.relative.rankers import neighbour_shares
 
@@ -31,7 +31,7 @@ class RfRelative(Relative):
         self.leaf_size = leaf_size
         self.seed = seed
 
-    def _learn_classes(self, residuals: Array, training: Training) -> None:
+    def _learn_classes(self, residuals: Array, training: ReducedSet) -> None:
         rng = np.random.default_rng(self.seed)
         labels = np.repeat(np.arange(len(self.means_)), SAMPLES_PER_CLASS)
         donors = [
@@ -44,7 +44,7 @@ class RfRelative(Relative):
         return np.log(self.forest_.predict_proba(reduced @ (self.rankers_ @ self.axes_) @ self.axes_.T) + 1e-4)
 
 
-def _donors(label: int, training: Training) -> Array:
+def _donors(label: int, training: ReducedSet) -> Array:
     """The chance of each training image to lend its deviation to class `label`."""
     if training.seen[label]:
         chances = (training.labels == label).astype(float)

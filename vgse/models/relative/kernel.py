@@ -5,7 +5,7 @@ from typing import ClassVar
 from sklearn.kernel_approximation import Nystroem
 
 from vgse.arrays import Array
-from vgse.models.classical.base import Training
+from vgse.models.classical.base import ReducedSet
 from vgse.models.relative.linear import Relative
 
 GAMMA = 0.3
@@ -20,7 +20,7 @@ class KernelRelative(Relative):
     def ranks(self, features: Array) -> Array:
         return self._mapped(self.reduction_(features)) @ self.rankers_
 
-    def _learn(self, training: Training) -> None:
+    def _learn(self, training: ReducedSet) -> None:
         self.kernel_, mapped = training.once(_kernel_map, self.seed)
         self.kernel_reduction_ = mapped.reduction
         super()._learn(mapped)
@@ -32,6 +32,6 @@ class KernelRelative(Relative):
         return self.kernel_reduction_(self.kernel_.transform(reduced))
 
 
-def _kernel_map(training: Training, seed: int) -> tuple[Nystroem, Training]:
+def _kernel_map(training: ReducedSet, seed: int) -> tuple[Nystroem, ReducedSet]:
     kernel = Nystroem(gamma=GAMMA, n_components=min(MAX_LANDMARKS, len(training.features)), random_state=seed)
-    return kernel, Training(kernel.fit_transform(training.features), training.labels, training.classes, MAX_LANDMARKS)
+    return kernel, ReducedSet(kernel.fit_transform(training.features), training.labels, training.classes, MAX_LANDMARKS)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from vgse.arrays import Array
-from vgse.models.classical.base import ClassicalModel, Training
+from vgse.models.classical.base import ClassicalModel, ReducedSet
 from vgse.models.relative.rankers import RankSpace, fit_rankers, rank_space
 
 PRIOR_IMAGES_PER_DIMENSION = 4
@@ -35,16 +35,16 @@ class Relative(ClassicalModel):
         """How strongly each image shows each attribute, as (images, attributes)."""
         return self.reduction_(features) @ self.rankers_
 
-    def _rank_space(self, training: Training) -> RankSpace:
+    def _rank_space(self, training: ReducedSet) -> RankSpace:
         return training.once(_plain_space, self.penalty, self.seed)
 
-    def _learn(self, training: Training) -> None:
+    def _learn(self, training: ReducedSet) -> None:
         space = self._rank_space(training)
         self.rankers_, self.axes_ = space.rankers, np.ascontiguousarray(space.axes[:, : self.n_axes])
         self.means_ = space.means @ self.axes_
         self._learn_classes(space.residuals @ self.axes_, training)
 
-    def _learn_classes(self, residuals: Array, training: Training) -> None:
+    def _learn_classes(self, residuals: Array, training: ReducedSet) -> None:
         size = residuals.shape[1]
         residuals = residuals.astype(np.float64)
         pooled = residuals.T @ residuals / len(residuals)
@@ -67,5 +67,5 @@ class Relative(ClassicalModel):
         return np.column_stack(log_densities)
 
 
-def _plain_space(training: Training, penalty: float, seed: int) -> RankSpace:
+def _plain_space(training: ReducedSet, penalty: float, seed: int) -> RankSpace:
     return rank_space(training, fit_rankers(training.features, training.labels, training.classes, penalty, seed))

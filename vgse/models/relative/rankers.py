@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import identity
 
 from vgse.arrays import Array, class_means
-from vgse.models.classical.base import Training
+from vgse.models.classical.base import ReducedSet
 from vgse.models.classical.convex import fit_affine
 from vgse.models.tables import orderings
 
@@ -24,7 +24,7 @@ class RankSpace:
     residuals: Array
 
 
-def rank_space(training: Training, rankers: Array) -> RankSpace:
+def rank_space(training: ReducedSet, rankers: Array) -> RankSpace:
     ranks = training.features @ rankers
     means = rank_means(ranks, training)
     return RankSpace(rankers, np.linalg.eigh(ranks.T @ ranks)[1][:, ::-1], means, ranks - means[training.labels])
@@ -63,7 +63,7 @@ def neighbour_shares(values: Array, seen_values: Array) -> Array:
     return near / np.maximum(near.sum(axis=1, keepdims=True), 1)
 
 
-def rank_means(ranks: Array, training: Training) -> Array:
+def rank_means(ranks: Array, training: ReducedSet) -> Array:
     """Each class's mean rank scores. An unseen class lies midway between its neighbours on each attribute.
 
     With a neighbour on one side only, it lies beyond that one by the mean gap between the seen classes.

@@ -5,7 +5,7 @@ from typing import ClassVar
 import numpy as np
 
 from vgse.arrays import Array
-from vgse.models.classical.base import Training
+from vgse.models.classical.base import ReducedSet
 from vgse.models.classical.likelihood import informative_attributes
 from vgse.models.relative.linear import Relative
 from vgse.models.relative.rankers import RankSpace, fit_rankers, rank_space
@@ -25,11 +25,11 @@ class SharedRelative(Relative):
         super().__init__(penalty, n_axes, shrinkage, seed)
         self.n_shared = n_shared
 
-    def _rank_space(self, training: Training) -> RankSpace:
+    def _rank_space(self, training: ReducedSet) -> RankSpace:
         return training.once(_shared_space, self.n_shared, self.penalty, self.seed)
 
 
-def shared_directions(training: Training, penalty: float) -> Array:
+def shared_directions(training: ReducedSet, penalty: float) -> Array:
     """An orthonormal basis from multi-task feature learning (Argyriou, Evgeniou and Pontil 2008), best axis first.
 
     Least squares for every class and attribute, each penalised by w' D^-1 w, alternates with D = (W W')^(1/2).
@@ -48,7 +48,7 @@ def shared_directions(training: Training, penalty: float) -> Array:
     return np.linalg.qr(weights @ mixes)[0]
 
 
-def _shared_space(training: Training, n_shared: int, penalty: float, seed: int) -> RankSpace:
+def _shared_space(training: ReducedSet, n_shared: int, penalty: float, seed: int) -> RankSpace:
     axes = training.once(shared_directions, penalty)[:, :n_shared]
     rankers = fit_rankers(training.features @ axes, training.labels, training.classes, penalty, seed)
     return rank_space(training, axes @ rankers)

@@ -12,8 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
-from vgse.arrays import Array, class_means, seen_mask
-from vgse.evaluation.metrics import balanced_weights
+from vgse.arrays import Array, balanced_weights, class_means, seen_mask
 from vgse.models.linear import PENALTIES, CosineModel, State, prototypes
 from vgse.models.tables import directions
 from vgse.models.vsd.classifier import fit_directions

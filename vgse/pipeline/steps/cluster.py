@@ -7,7 +7,7 @@ import numpy as np
 from vgse.arrays import Array
 from vgse.attributes.discovery import Discovery
 from vgse.attributes.head import Head
-from vgse.evaluation.folds import Fold, make_folds
+from vgse.folds import Fold, make_folds
 from vgse.parallel import side_by_side
 from vgse.pipeline import storage
 from vgse.pipeline.contents import Built, Contents

@@ -5,15 +5,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from vgse.arrays import Array, class_means
+from vgse.arrays import Array
 from vgse.data.tables.sheets import write_csv
-from vgse.embeddings.profiles import Relation, class_embeddings
+from vgse.embeddings.profiles import Relation
+from vgse.embeddings.relations import Choice, ClassTable, Relations, class_table
 from vgse.files import fingerprint
-from vgse.knowledge.vectors import LEAST_WEIGHT
 from vgse.pipeline import storage
-from vgse.pipeline.contents import Built, ClassTable, Contents
+from vgse.pipeline.contents import Built, Contents
 from vgse.pipeline.results import attribute_columns
-from vgse.pipeline.steps.relations import Relations
 
 SHOWN_PER_CLASS = 10
 
@@ -38,21 +37,10 @@ def build(contents: Contents, folder: Path) -> Built:
 
 
 def _class_table(contents: Contents, example_profiles: Array, example_labels: Array) -> ClassTable:
-    options, knowledge, seen = contents.settings.embed, contents.knowledge, contents.seen
     chosen, measured = contents.require("relations"), contents.load("relations/relations", Relations).measured
-    relation = Relation(**chosen["relation"])
-    mix = relation.mix(knowledge, seen)
-    raised = measured.predict(mix, seen, knowledge.hint(relation.sources), chosen["hint_weight"], options)
-
-    examples = np.bincount(example_labels, minlength=len(seen))
-    share = np.where(knowledge.covered.any(axis=1), examples / (examples + 1), examples > 0)[:, None]
-    raised += share * (class_means(example_profiles, example_labels, len(seen)) ** options.power - raised)
-
-    profiles = np.maximum(raised, 0) ** (1 / options.power)
-    profiles /= profiles.sum(axis=1, keepdims=True)
-    profiles[seen] = measured.profiles
-    vectors = knowledge.joined(np.maximum(relation.sources, LEAST_WEIGHT))
-    return ClassTable(class_embeddings(options.embedding, raised, vectors), profiles, mix, examples)
+    choice = Choice(Relation(**chosen["relation"]), chosen["hint_weight"])
+    options, knowledge, seen = contents.settings.embed, contents.knowledge, contents.seen
+    return class_table(measured, choice, knowledge, seen, example_profiles, example_labels, options)
 
 
 def _mixes(contents: Contents, mix: Array) -> pd.DataFrame:

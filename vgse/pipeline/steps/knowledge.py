@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from vgse.embeddings.anchors import anchor_directions
 from vgse.encoders.text import is_image_text
 from vgse.errors import InputError
 from vgse.files import bytes_key, fingerprint
-from vgse.knowledge.anchors import anchor_hints, imagenet_classes
+from vgse.knowledge.anchors import imagenet_classes
 from vgse.knowledge.prompts import class_vectors
 from vgse.knowledge.sources import Classes, Reading, read_source, text_model
 from vgse.knowledge.vectors import Knowledge
@@ -27,12 +28,16 @@ def build(contents: Contents, folder: Path) -> Built:
     anchors = [synonyms[0] for synonyms in imagenet] if settings.embed.anchors else []
     readings = read_sources(contents, anchors)
     from_text = contents.plan.backbone.is_image_text
-    hints = []
+    directions = []
     if from_text:
-        hints = [class_vectors(settings.extract.backbone, _classes(contents), settings.embed.prompt, contents.device)]
+        directions = [
+            class_vectors(settings.extract.backbone, _classes(contents), settings.embed.prompt, contents.device)
+        ]
     elif any(reading.anchors is not None for reading in readings):
-        hints = [anchor_hints(reading.vectors, reading.anchors, contents.backbone.classifier) for reading in readings]
-    knowledge = Knowledge([reading.vectors for reading in readings], hints, np.array(from_text))
+        directions = [
+            anchor_directions(reading.vectors, reading.anchors, contents.backbone.classifier) for reading in readings
+        ]
+    knowledge = Knowledge([reading.vectors for reading in readings], directions, np.array(from_text))
     storage.save(folder / "knowledge", knowledge)
 
     names = np.array(contents.names)
@@ -51,7 +56,7 @@ def build(contents: Contents, folder: Path) -> Built:
     }
     own = knowledge.subset(seen).vectors
     vectors = fingerprint([bytes_key(table.tobytes()) for table in own])
-    origin = [contents.plan.content(source) for source in settings.knowledge] if hints else None
+    origin = [contents.plan.content(source) for source in settings.knowledge] if directions else None
     return {
         "seen_vectors": vectors,
         "seen_hints": fingerprint(origin, names[seen].tolist(), settings.embed.prompt),

@@ -5,16 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.linalg
 
-from vgse.arrays import Array
+from vgse.arrays import Array, thinned
 
 SHRINKAGE = 3.0
 SPARE_DIMENSIONS = 32
-MAX_ROWS = 8000
-
-
-def thinned(count: int) -> slice:
-    """Evenly spaced rows, few enough for a covariance to be quick."""
-    return slice(None, None, -(-count // MAX_ROWS))
 
 
 def shrunk_factor(deviations: Array, shrinkage: float) -> Array:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from vgse.arrays import Array
+from vgse.arrays import Array, seen_mask, thinned
 
 HELD_OUT_SHARE = 0.2
+MOST_CHECKED = 3000
+N_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,15 @@ class Fold:
     held_out: Array
     fit: Array
     check: Array
+
+    @property
+    def scored(self) -> Array:
+        """The rows of `check` that validation scores: all of them, or an even sample of a large fold."""
+        return self.check[thinned(len(self.check), MOST_CHECKED)]
+
+    def seen(self, labels: Array) -> Array:
+        """Which classes have images in `fit`. `labels` are those of all the training images."""
+        return seen_mask(labels[self.fit], int(np.max(labels)) + 1)
 
 
 def make_folds(

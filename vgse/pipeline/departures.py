@@ -1,0 +1,15 @@
+"""What keeps a run from being strict zero-shot."""
+
+from vgse.pipeline.contents import Contents
+
+
+def departures(contents: Contents) -> list[str]:
+    """The names of the departures that apply to the run."""
+    knowledge, images = contents.require("knowledge"), contents.require("segment")
+    found = {
+        "web-pretrained": knowledge["web_pretrained"],
+        "imagenet-overlap": knowledge["imagenet_overlap"],
+        "transductive": images["unlabelled"],
+        "few-shot": images["example"],
+    }
+    return [name for name, applies in found.items() if applies]
