@@ -47,3 +47,13 @@ def present_means(rows: Array, labels: Array) -> Array:
     """The mean row of each class that has rows, in the order of the labels."""
     present, local = np.unique(labels, return_inverse=True)
     return class_means(rows, local, len(present))
+
+
+def first_equal_rows(rows: Array) -> Array:
+    """For each row, the position of the first row that equals it apart from rounding errors."""
+    order = np.argsort(rows @ np.random.default_rng(0).normal(size=rows.shape[1]))
+    differs = np.abs(np.diff(rows[order], axis=0)).max(axis=1) > 1e-5
+    firsts = np.empty(len(rows), np.int64)
+    for equal in np.split(order, np.flatnonzero(differs) + 1):
+        firsts[equal] = equal.min()
+    return firsts

@@ -73,7 +73,7 @@ def test_a_flat_folder_has_no_classes(touch):
 )
 def test_a_slip_in_the_unseen_list_is_refused(touch, write, listed, message):
     root = touch(*pictures(marigold=2, rose=2, lily=2))
-    with pytest.raises(InputError, match=rf"unseen\.txt: .*{message}"):
+    with pytest.raises(InputError, match=rf"unseen\.txt.*{message}"):
         index_dataset(root, unseen=write("unseen.txt", listed))
 
 

@@ -41,7 +41,7 @@ def test_spellings_of_one_name_share_a_key(words, separator, case, form, prefix)
 
 def test_different_names_keep_different_keys():
     names = ["1", "01", "-1", "1.5", "1_5", "15", "1e5", "NA", "nan", "None", "null", "A", "A+", "A-", "C", "C++", "C#"]
-    names += ["10_dollar", "20_dollar", "3.5 inch", "5.5 inch", "...", "_", "año", "ano"]
+    names += ["10_dollar", "20_dollar", "3.5 inch", "5.5 inch", "...", "_", "año", "ano", "A+ blood", "A- blood"]
     assert len({name_key(name) for name in names}) == len(names)
 
 

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vgse.data.tables import sheets
-from vgse.data.tables.classes import read_class_table, read_names
+from vgse.data.tables.classes import read_class_table
+from vgse.data.tables.lists import read_names
 from vgse.data.tables.sheets import write_csv
 from vgse.errors import InputError
 
@@ -21,7 +22,7 @@ def as_lists(table):
     return {name: vector.tolist() for name, vector in table.items()}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_encodings_and_line_ends(write, encoding, line_end):
     assert as_lists(read_class_table(write("t.csv", CLEAN.replace("\n", line_end), encoding))) == NUMBERS
@@ -35,9 +36,18 @@ def test_valid_utf8_is_never_read_as_anything_else(tmp_path_factory, text):
     assert sheets.read_text(path) == text
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("кошка птица", "cp1251"), ("猫\n犬\n鳥\n", "shift_jis")])
-def test_other_legacy_encodings_are_refused(write, text, encoding):
-    with pytest.raises(InputError, match="Save it as UTF-8"):
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("кошка птица", "cp1251"),
+        ("ひまわり\nヨット\n", "shift_jis"),
+        ("słonecznik\n", "cp1250"),
+        ("café\n", "cp1252"),
+        ("emu\n", "utf-16-le"),
+    ],
+)
+def test_an_encoding_that_would_be_a_guess_is_refused(write, text, encoding):
+    with pytest.raises(InputError, match="encoding is not UTF-8"):
         read_names(write("n.txt", text, encoding))
 
 
@@ -54,6 +64,9 @@ def test_other_legacy_encodings_are_refused(write, text, encoding):
         CLEAN.replace("class,size,weight", "flower,a,b"),
         CLEAN.replace("class,size,weight", ",0,1"),
         ",class,0,1\n0,café,0.5,1250.75\n1,NA,-1,0\n2,007,1,2\n",
+        "class,No.,size,weight\ncafé,1,0.5,1250.75\nNA,2,-1,0\n007,3,1,2\n",
+        "Lfd. Nr.,Blume,Größe,Gewicht\n4,café,0.5,1250.75\n9,NA,-1,0\n2,007,1,2\n",
+        "class,taxon_id,size,weight\ncafé,881,0.5,1250.75\nNA,17,-1,0\n007,17,1,2\n",
         "size,weight,Class Name,notes\n0.5,1250.75,café,nice\n-1,0,NA,\n1,2,007,odd\n",
         'class,size,weight\ncafé,50%,"1,250.75"\nNA,\u22121,no\n007,TRUE,2E0\n',
         "class;size;weight\ncafé;0,5;1.250,75\nNA;-1;0\n007;1;2\n",
@@ -106,6 +119,17 @@ def test_descriptions(write, text):
 def test_a_bad_table_names_the_cause(write, text, message):
     with pytest.raises(InputError, match=rf"t\.csv.*{message}"):
         read_class_table(write("t.csv", text))
+
+
+def test_a_column_that_counts_the_rows_is_no_attribute(write):
+    rows = "".join(f"c{i},{i + 1},{7 - i}\n" for i in range(7))
+    assert as_lists(read_class_table(write("t.csv", "class,sorszám,rank\n" + rows)))["c2"] == [5]
+
+
+@pytest.mark.parametrize("header", ["label,species,a,b\n", ""])
+def test_the_column_that_matches_the_classes_names_the_rows(write, header):
+    table = read_class_table(write("t.csv", header + "0,emu,5,2\n1,yak,3,4\n"), ["Emu", "yak"])
+    assert as_lists(table) == {"emu": [5, 2], "yak": [3, 4]}
 
 
 def test_a_class_of_zeros_is_not_covered(write, caplog):

@@ -11,10 +11,10 @@ from vgse.embeddings.profiles import Relation
 from vgse.embeddings.selection import candidates, choose_relation
 from vgse.embeddings.weights import kernel_ridge, smo, wavg
 from vgse.encoders.text import encode_texts
-from vgse.knowledge.anchors import imagenet_classes
 from vgse.knowledge.prompts import class_vectors
 from vgse.knowledge.sources import Classes, read_source
 from vgse.knowledge.vectors import Knowledge
+from vgse.knowledge.wordnet import imagenet_classes
 
 
 def vectors(seed, count, dimensions):

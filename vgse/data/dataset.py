@@ -13,8 +13,7 @@ from vgse.data.layouts.listing import NONE, Columns, ImageRecord, Listing
 from vgse.data.layouts.path_table import list_path_table
 from vgse.data.names import check_class_count, name_key, near_miss, numbering, some_names
 from vgse.data.split import choose_test
-from vgse.data.tables.classes import read_names
-from vgse.data.unseen import match_unseen
+from vgse.data.unseen import match_unseen, read_unseen
 from vgse.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -154,7 +153,10 @@ def _unseen_classes(
 
     sources = [Path(unseen)] if isinstance(unseen, str | os.PathLike) else []
     source = str(sources[0]) if sources else "unseen"
-    listed = read_names(sources[0]) if isinstance(unseen, str | os.PathLike) else [str(name) for name in unseen]
+    if isinstance(unseen, str | os.PathLike):
+        listed = read_unseen(sources[0], [*present.values(), *listing.empty_folders])
+    else:
+        listed = [str(name) for name in unseen]
     hidden = set(match_unseen(listed, present.values(), listing.empty_folders, source))
     _check_not_labelled_elsewhere(listing, [name for name in hidden if name_key(name) not in present], source)
     if own_split is not None and (differing := sorted(test_only ^ hidden.intersection(present.values()))):

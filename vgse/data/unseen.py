@@ -1,15 +1,33 @@
-"""Matching the list of unseen classes to the classes that have images."""
+"""Reading the list of unseen classes, and matching it to the classes that have images."""
 
-import logging
 import re
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from vgse.data.names import name_key, near_miss
+from vgse.data.tables.lists import read_list
+from vgse.data.tables.numbers import is_number
+from vgse.data.tables.sheets import TABLE_SUFFIXES
 from vgse.errors import InputError
 
-log = logging.getLogger(__name__)
-
 _MARKED_NEW = re.compile(r"\s*\(new\)$", re.IGNORECASE)
+_BETWEEN_NAMES = re.compile(r"[,;|\u3001\uff0c]")
+_AROUND_A_NAME = re.compile(r"[:=()\[\]{}/\\\"*`#\t]|\s[-\u2013\u2014&+]\s|\s(?:and|or)\s|^['-]|'$")
+
+
+def read_unseen(path: Path, classes: Collection[str]) -> list[str]:
+    """The names in a list of unseen classes. A first line that could as well be a header is refused."""
+    names, first = read_list(path, classes, of_unseen=True)
+    known = set(map(name_key, classes))
+    is_unknown = first and name_key(names[0]) not in known and not _MARKED_NEW.search(names[0])
+    expects_header = path.suffix.lower() in TABLE_SUFFIXES or any(name_key(name) in known for name in names[1:])
+    if first and is_unknown and expects_header:
+        match_unseen(names, classes, (), str(path))  # A typo has a better message.
+        raise InputError(
+            f"{path}, line {first.line}: is '{names[0]}' a header, or a class without images?\n"
+            f"For a header, write 'class'. For a class, write '{names[0]} (new)'."
+        )
+    return names
 
 
 def match_unseen(
@@ -26,15 +44,25 @@ def match_unseen(
     staying = [name for name in classes if name_key(name) not in keys]
     unknown = [name for name, marked_new in names.items() if name_key(name) not in known and not marked_new]
     for name in unknown:
-        pieces = re.split(r"[,;]" if re.search(r"[,;]", name) else r"\s", name)
-        found = sum(name_key(piece) in known for piece in pieces)
-        if found == len(pieces) or (found and re.search(r"[,;]", name)):
+        if _BETWEEN_NAMES.search(name) or _is_run_of_names(name, known):
             raise InputError(f"{source}: '{name}' looks like several classes. Put one a line, or add ' (new)' to it.")
-        if meant := near_miss(name, staying):
+        if meant := _class_inside(name, staying) or near_miss(name, staying):
             raise InputError(
                 f"{source}: no class is called '{name}'. Did you mean '{meant}'?\n"
                 f"If it is another class, with no images, write '{name} (new)' or give it an empty folder."
             )
-    if unknown and len(staying) < len(classes):
-        log.warning("%s: unlike the others, these classes have no images: %s.", source, ", ".join(unknown[:10]))
     return list(dict.fromkeys(known.setdefault(name_key(name), name) for name in names if name))
+
+
+def _is_run_of_names(line: str, known: Collection[str]) -> bool:
+    """Whether spaces part several names, as in `emu ketch` or `snow_leopard red_panda`."""
+    words = line.split()
+    return len(words) > 1 and all(name_key(word) in known or "_" in word for word in words)
+
+
+def _class_inside(line: str, classes: Collection[str]) -> str | None:
+    """The class that a line names with something around it, as `emu (bird)`, `images/emu` and `emu yes` do."""
+    start, _, last_word = line.rpartition(" ")
+    pieces = [*_AROUND_A_NAME.split(line), *([start] if is_number(last_word) else [])]
+    keys = {name_key(piece.strip()) for piece in pieces}
+    return next((name for name in classes if name_key(name) in keys), None)

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from vgse.arrays import Array
+from vgse.data.layouts.class_matrices import is_class_matrix
 from vgse.data.names import name_words
 from vgse.errors import InputError
 from vgse.knowledge.vector_files import is_vector_file, read_vectors
@@ -24,26 +25,32 @@ _FILLERS = {"a", "an", "and", "in", "of", "on", "or", "the", "to", "with"}
 def is_word_vectors(source: str) -> bool:
     """Whether `source` is a word-vector file or a gensim-data name, rather than a table or something else."""
     path = Path(source)
-    return is_vector_file(path) if path.is_file() else bool(_GENSIM_DATA_NAME.fullmatch(source))
+    if not path.is_file():
+        return bool(_GENSIM_DATA_NAME.fullmatch(source))
+    return not is_class_matrix(path) and is_vector_file(path)
 
 
-def word_vectors(source: str, names: Sequence[str]) -> dict[str, Array]:
+def word_vectors(source: str, names: Sequence[str], texts: Sequence[str] | None = None) -> dict[str, Array]:
     """The float32 vector of each name that `source` covers: the whole phrase's, or else the mean of its words'.
 
     Case is ignored, with a lower-case entry preferred to a capitalised one. No vector is zero.
+    `texts` has the words to look up for each name. An empty one matches only a file made for these very classes.
     """
-    words = {name: name_words(name) for name in names}
+    words = dict(zip(names, map(name_words, names) if texts is None else map(str.split, texts), strict=True))
     phrases = {name: _phrases(name, words[name]) for name in names}
     single = {form for name in names for word in words[name] for form in _forms(word)}
-    known = read_vectors(_locate(source), single, {phrase for name in names for phrase in phrases[name]})
+    known = read_vectors(_locate(source), single, {"the", *(phrase for name in names for phrase in phrases[name])})
+    is_language = "the" in known  # There, `12` is a number and not class 12.
 
     vectors = {}
     for name in names:
+        if is_language and not words[name]:
+            continue
         whole = [known[phrase] for phrase in phrases[name] if phrase in known]
         parts = [(word, form) for word in words[name] for form in [f for f in _forms(word) if f in known][:1]]
         if whole:
             vectors[name] = whole[0]
-        elif {word for word, _ in parts} - _FILLERS:
+        elif {word for word, _ in parts if not word.isdecimal()} - _FILLERS:
             if len(parts) < len(words[name]):
                 log.info("%s: '%s' is represented by only '%s'.", source, name, " ".join(form for _, form in parts))
             vectors[name] = np.mean([known[form] for _, form in parts], axis=0)

@@ -12,7 +12,7 @@ import pandas as pd
 
 from vgse.arrays import Array, softmax
 from vgse.data.names import name_key
-from vgse.data.tables.classes import read_names
+from vgse.data.tables.lists import read_names
 from vgse.errors import InputError, suggestion
 from vgse.files import read_json
 from vgse.pipeline import runner
@@ -120,7 +120,9 @@ class Run:
             return np.arange(len(names))
         is_file = isinstance(classes, str | os.PathLike)
         listed = (
-            read_names(Path(classes)) if isinstance(classes, str | os.PathLike) else [str(name) for name in classes]
+            read_names(Path(classes), names)
+            if isinstance(classes, str | os.PathLike)
+            else [str(name) for name in classes]
         )
         where, labels = classes if is_file else "classes", {name_key(name): label for label, name in enumerate(names)}
         if unknown := [name for name in listed if name_key(name) not in labels]:

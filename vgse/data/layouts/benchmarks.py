@@ -4,7 +4,7 @@ from pathlib import Path
 
 from vgse.data.files import list_images
 from vgse.data.layouts.listing import ImageRecord, Listing
-from vgse.data.tables.classes import read_names
+from vgse.data.tables.lists import read_names
 from vgse.data.tables.sheets import read_text
 from vgse.errors import InputError
 

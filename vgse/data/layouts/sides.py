@@ -34,7 +34,8 @@ def side_within(text: str) -> tuple[str, tuple[str, ...]] | None:
 def with_sides_from_paths(images: Sequence[ImageRecord[str]]) -> list[ImageRecord[str]] | None:
     """The images with the sides that their folders name, as in `rose/test/1.jpg`. None if the folders are no split.
 
-    They are one where, at some depth, folders such as `seg_train` and `seg_test` differ only in the side.
+    They are one where, at some depth, folders such as `seg_train` and `seg_test` differ only in the side,
+    or every folder mentions a side and some class is on two.
     """
     folders = [image.path.split("/")[:-1] for image in images]
     for depth in range(max(map(len, folders), default=0)):
@@ -43,7 +44,9 @@ def with_sides_from_paths(images: Sequence[ImageRecord[str]]) -> list[ImageRecor
             for image, parts in zip(images, folders, strict=True)
         ]
         sides, other_words = ({found[part] for found in named if found} for part in (0, 1))
-        if len(sides) > 1 and len(other_words) == 1:
+        placed = {(image.label, found[0]) for image, found in zip(images, named, strict=True) if found}
+        share_a_class = all(named) and len(placed) > len(dict(placed))
+        if len(sides) > 1 and (len(other_words) == 1 or share_a_class):
             return [image._replace(split=found[0] if found else "") for image, found in zip(images, named, strict=True)]
     return None
 

@@ -54,10 +54,7 @@ def read_splits(path: Path) -> Splits:
     if leaked := np.count_nonzero(~np.isin(np.r_[train, val], trainval)):
         log.warning("%s: left %d test images out of 'train_loc' and 'val_loc'.", path, leaked)
 
-    attributes = _columns_as_rows(content, "att", path)
-    names = _texts(content, "allclasses_names")
-    if names is not None and len(names) != len(attributes):
-        raise InputError(f"{path}: {len(names)} class names, but 'att' has {len(attributes)} columns, one a class.")
+    attributes, names = _attributes(content, path)
     return Splits(
         attributes=attributes,
         original_attributes=_columns_as_rows(content, "original_att", path) if "original_att" in content else None,
@@ -68,6 +65,11 @@ def read_splits(path: Path) -> Splits:
         train=train[np.isin(train, trainval)],
         val=val[np.isin(val, trainval)],
     )
+
+
+def read_attributes(path: Path) -> tuple[Array, list[str] | None]:
+    """Just the (classes, dimensions) attributes of an `att_splits.mat`, and the class names if it has them."""
+    return _attributes(read_mat(path, ["att", "allclasses_names"]), path)
 
 
 def read_features(path: Path) -> Features:
@@ -90,6 +92,13 @@ def read_image_list(path: Path) -> tuple[list[str], Array]:
     if files is None or len(files) != len(labels):
         raise InputError(f"{path}: needs 'image_files', one for each label, to join the split to your images.")
     return files, labels
+
+
+def _attributes(content: dict[str, Any], path: Path) -> tuple[Array, list[str] | None]:
+    attributes, names = _columns_as_rows(content, "att", path), _texts(content, "allclasses_names")
+    if names is not None and len(names) != len(attributes):
+        raise InputError(f"{path}: {len(names)} class names, but 'att' has {len(attributes)} columns, one a class.")
+    return attributes, names
 
 
 def _numbers(content: dict[str, Any], key: str, path: Path) -> Array:

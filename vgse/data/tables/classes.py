@@ -1,14 +1,22 @@
-"""Lists of class names, and tables with a row for each class."""
+"""Tables with a row for each class, which holds numbers or a description."""
 
 import logging
-import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from vgse.data.names import check_class_count, name_key
-from vgse.data.tables.headers import CLASS_HEADERS, PLAIN_CLASS_HEADERS, find_column
+from vgse.data.tables.headers import (
+    CLASS_HEADERS,
+    INDEX_HEADERS,
+    PLAIN_CLASS_HEADERS,
+    find_column,
+    holds_numbers,
+    is_row_number,
+    text_columns,
+)
 from vgse.data.tables.numbers import find_decimal_mark, is_number, parse_number
-from vgse.data.tables.sheets import TABLE_SUFFIXES, TableRow, is_comment, read_rows, read_text
+from vgse.data.tables.sheets import TableRow, read_rows
 from vgse.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,53 +25,29 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
-_LIST_HEADERS = (*CLASS_HEADERS, "names", "unseen", "unseenclass", "unseenclasses")
 _DESCRIPTION_HEADERS = ("description", "descriptions", "text", "definition", "caption", "prompt")
-_INDEX_HEADERS = ("", "#", "id", "index", "classid", "unnamed0")
 
 
-def read_names(path: Path) -> list[str]:
-    """Class names, one a line or in a column of a table, in order and without repeats."""
-    rows = read_rows(path) if path.suffix.lower() in TABLE_SUFFIXES else _lines(path)
-    column = None
-    for position, row in enumerate(rows[:5]):
-        # Under a title, only the plainest words are a header: `label` may be a class, with other classes above it.
-        if (column := find_column(row, PLAIN_CLASS_HEADERS if position else _LIST_HEADERS)) is not None:
-            rows = rows[position + 1 :]
-            break
-    if column is None and len(rows) == 1:
-        names = rows[0].cells
-    else:
-        column = _first_text_column(rows) if column is None else column
-        names = [row.cell(column) for row in rows]
-    check_class_count(path, len(names))
-    unique: dict[str, str] = {}
-    for name in filter(None, names):
-        unique.setdefault(name_key(name), name)
-    if not unique:
-        raise InputError(f"{path}: lists no class names.")
-    return list(unique.values())
+def read_class_table(path: Path, classes: Collection[str] = ()) -> "dict[str, Array] | dict[str, str]":
+    """Each class's name as written, to its float32 numbers or to its description. The header is optional.
 
-
-def read_class_table(path: Path) -> "dict[str, Array] | dict[str, str]":
-    """Each class's name as written, to its float32 numbers or to its description. The header is optional."""
+    Where several columns could hold the names, the one that matches `classes` does.
+    """
     rows = _table(path)
-    header = rows.pop(0) if _is_header(rows[0]) else TableRow(0, [])
+    header = rows.pop(0) if _is_header(rows[0], rows[1:]) else TableRow(0, [])
     if not rows:
         raise InputError(f"{path}: has a header but no classes.")
     check_class_count(path, len(rows))
-    name_column = find_column(header, CLASS_HEADERS)
-    if name_column is None:
-        name_column = _first_text_column(rows) if header.cells and name_key(header.cell(0)) in _INDEX_HEADERS else 0
+    name_column = _name_column(header, rows, classes)
     width = max(len(row.cells) for row in [header, *rows])
     columns = [
         column
         for column in range(width)
         if column != name_column
         and any(row.cell(column) for row in rows)
-        and not _is_index(header, column, before_names=column < name_column)
+        and not is_row_number(header, rows, column, before_names=column < name_column)
     ]
-    numeric = [column for column in columns if _holds_numbers(rows, column)]
+    numeric = [column for column in columns if holds_numbers(rows, column)]
     described = find_column(header, _DESCRIPTION_HEADERS)
     if len(numeric) > 1 and described in columns:
         raise InputError(f"{path}: has both numbers and descriptions. Save them as two tables, and give both.")
@@ -81,15 +65,16 @@ def read_class_table(path: Path) -> "dict[str, Array] | dict[str, str]":
     return _without_blanks(path, _by_name(path, rows, name_column, texts), blank="", what="no description")
 
 
-def _lines(path: Path) -> list[TableRow]:
-    """A typed list. Commas belong to the names; bullets, quotes and the numbering of a `classes.txt` do not."""
-    rows = []
-    for number, raw in enumerate(read_text(path).splitlines(), 1):
-        line = re.sub(r"^([-*\u2022]\s+|\d+ +(?=\d+\.[^\W\d]))|\s+#\s.*|[,;]+$", "", raw.strip())
-        if line and not is_comment(line):
-            cells = [re.sub(r"^([\"'])(.*)\1$", r"\2", cell.strip()) for cell in line.split("\t")]
-            rows.append(TableRow(number, [cell for cell in cells if cell]))
-    return rows
+def _name_column(header: TableRow, rows: list[TableRow], classes: Collection[str]) -> int:
+    """The column headed as the class, or else the first that is no row number, unless another matches more classes."""
+    texts, titled = text_columns(rows), find_column(header, CLASS_HEADERS)
+    if titled is None:
+        is_numbered = header.cells and (
+            name_key(header.cell(0)) in INDEX_HEADERS or is_row_number(header, rows, 0, True)
+        )
+        titled = texts[0] if is_numbered and texts and texts[0] != find_column(header, _DESCRIPTION_HEADERS) else 0
+    keys = set(map(name_key, classes))
+    return max([titled, 0, *texts], key=lambda column: len(keys & {name_key(row.cell(column)[:200]) for row in rows}))
 
 
 def _table(path: Path) -> list[TableRow]:
@@ -104,27 +89,19 @@ def _table(path: Path) -> list[TableRow]:
     return [rows[start], *(row for row in rows[start + 1 :] if row.cells != rows[start].cells)]
 
 
-def _is_header(row: TableRow) -> bool:
+def _is_header(row: TableRow, below: list[TableRow]) -> bool:
+    """Whether the first row has a known title, words above columns of numbers, or just the columns' numbers."""
+    numeric = (
+        [column for column in range(1, len(row.cells)) if holds_numbers(below, column) and below[0].cell(column)]
+        if below
+        else []
+    )
+    if numeric and not any(is_number(row.cell(column)) for column in numeric):
+        return True
     first, rest = name_key(row.cell(0)), row.cells[1:]
-    if first in _INDEX_HEADERS or find_column(row, CLASS_HEADERS + _DESCRIPTION_HEADERS) is not None:
+    if first in INDEX_HEADERS or find_column(row, CLASS_HEADERS + _DESCRIPTION_HEADERS) is not None:
         return True
     return len(rest) > 3 and rest in ([str(i) for i in range(start, start + len(rest))] for start in (0, 1))
-
-
-def _is_index(header: TableRow, column: int, before_names: bool) -> bool:
-    """Whether a column only numbers the rows, as the one that pandas writes first does."""
-    title = name_key(header.cell(column))
-    return bool(header.cells) and title in _INDEX_HEADERS and (before_names or bool(title))
-
-
-def _holds_numbers(rows: list[TableRow], column: int) -> bool:
-    cells = [row.cell(column) for row in rows[:20] if row.cell(column)]
-    return 2 * sum(map(is_number, cells)) >= len(cells)
-
-
-def _first_text_column(rows: list[TableRow]) -> int:
-    width = len(rows[0].cells) if rows else 0
-    return next((column for column in range(width) if not _holds_numbers(rows, column)), 0)
 
 
 def _vectors(
@@ -132,8 +109,6 @@ def _vectors(
 ) -> "dict[str, Array]":
     import numpy as np
 
-    if not header.cells and not any(is_number(rows[0].cell(column)) for column in columns):
-        header, *rows = rows  # A header in words that we do not know.
     mark = find_decimal_mark(row.cell(column) for row in rows for column in columns)
     if mark is None:
         line, cell = next((row.line, row.cell(c)) for row in rows for c in columns if "," in row.cell(c))

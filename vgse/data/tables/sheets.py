@@ -19,7 +19,6 @@ MAX_CELLS = 25_000_000
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _DELIMITERS = "\t;|,"  # In the order that settles a tie: commas also turn up inside numbers and sentences.
 _FORMULA = re.compile(r"[\t\r]|['\s]*[=+\-@]")
 
@@ -33,7 +32,7 @@ class TableRow(NamedTuple):
 
 
 def read_text(path: Path) -> str:
-    """A text file in UTF-8, UTF-16 or Windows-1252, which is what editors and spreadsheets save."""
+    """A text file in UTF-8, or in UTF-16 with a byte-order mark. Any other encoding would be a guess."""
     import charset_normalizer
 
     _check_file(path)
@@ -41,11 +40,11 @@ def read_text(path: Path) -> str:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
-    # In our order, not by `best()`: on a short table, its statistics can prefer Windows-1252 to valid UTF-8.
-    matches = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf)
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if match is None or (match.encoding == "cp1252" and match.chaos > 0.2) or "\0" in (text := str(match)):
-        raise InputError(f"{path}: cannot be read as text. Save it as UTF-8 text, 'CSV UTF-8' or .xlsx.")
+    match = charset_normalizer.from_bytes(content, cp_isolation=["utf_8", "utf_16"], threshold=math.inf).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError(
+            f"{path}: cannot be read as text, as its encoding is not UTF-8. Save it as UTF-8, 'CSV UTF-8' or .xlsx."
+        )
     return text.rstrip("\x1a")
 
 

@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
+from vgse.data.names import some_names
 from vgse.embeddings.anchors import anchor_directions
 from vgse.encoders.text import is_image_text
-from vgse.errors import InputError
 from vgse.files import bytes_key, fingerprint
-from vgse.knowledge.anchors import imagenet_classes
+from vgse.knowledge.coverage import checked_readings
 from vgse.knowledge.prompts import class_vectors
 from vgse.knowledge.sources import Classes, Reading, read_source, text_model
 from vgse.knowledge.vectors import Knowledge
+from vgse.knowledge.wordnet import imagenet_classes
 from vgse.pipeline import storage
 from vgse.pipeline.contents import Built, Contents
-from vgse.pipeline.index import LEAST_SEEN_CLASSES
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +43,10 @@ def build(contents: Contents, folder: Path) -> Built:
     names = np.array(contents.names)
     if uncovered := names[seen & ~knowledge.covered.any(axis=1)].tolist():
         log.warning(
-            "No knowledge source covers these seen classes, so no class is built from them: %s.", _some(uncovered)
+            "No knowledge source covers these seen classes, so no class is built from them: %s.", some_names(uncovered)
         )
     if overlap := imagenet_classes(names[~seen].tolist(), imagenet):
-        log.warning("The backbone was trained on these unseen classes, as part of ImageNet: %s.", _some(overlap))
+        log.warning("The backbone was trained on these unseen classes, as part of ImageNet: %s.", some_names(overlap))
     encoders = [model for source in settings.knowledge if (model := text_model(source))]
     summary = {
         "sources": [source if text_model(source) else Path(source).name for source in settings.knowledge],
@@ -69,29 +69,10 @@ def read_sources(contents: Contents, anchors: Sequence[str]) -> list[Reading]:
     readings = [
         read_source(name, classes, anchors, settings.embed.prompt, contents.device) for name in settings.knowledge
     ]
-    covered, names = np.any([reading.vectors.any(axis=1) for reading in readings], axis=0), np.array(contents.names)
-    sources = ", ".join(settings.knowledge)
-    if classes.descriptions and not any(reading.reads_descriptions for reading in readings):
-        raise InputError(f"{sources}: cannot read a description. That takes `text` or a table of descriptions.")
-    has_examples = np.isin(names, [addition.name for addition in contents.added if addition.examples])
-    if missing := names[~contents.seen & ~covered & ~has_examples].tolist():
-        added = any(missing[0] == addition.name for addition in contents.added)
-        raise InputError(
-            f"{sources}: nothing is known of the unseen class {_some(missing)}. Add it there, or add a source such as "
-            "--knowledge text."
-            + (" If `vgse add` put it in this run earlier, `--remove` takes it back." if added else "")
-        )
-    if (count := (covered & contents.seen).sum()) < min(LEAST_SEEN_CLASSES, contents.seen.sum()):
-        raise InputError(
-            f"{sources}: covers only {count} of the seen classes; at least {LEAST_SEEN_CLASSES} are needed."
-        )
-    return readings
+    with_examples = [addition.name for addition in contents.added if addition.examples]
+    return checked_readings(settings.knowledge, classes, readings, with_examples)
 
 
 def _classes(contents: Contents) -> Classes:
     described = {addition.name: addition.description for addition in contents.added if addition.description}
     return Classes(contents.names, contents.seen.tolist(), described)
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(f"'{name}'" for name in names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")

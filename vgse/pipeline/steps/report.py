@@ -13,7 +13,7 @@ from vgse.atlas.colours import borne_out
 from vgse.atlas.layout import lay_out
 from vgse.atlas.photos import Specimen
 from vgse.atlas.vocabulary import BUILT_IN, Vocabulary
-from vgse.data.tables.classes import read_names
+from vgse.data.tables.lists import read_names
 from vgse.data.tables.sheets import write_csv
 from vgse.errors import InputError
 from vgse.pipeline import atlas_results
