@@ -64,7 +64,7 @@ def test_an_encoding_that_would_be_a_guess_is_refused(write, text, encoding):
         CLEAN.replace("class,size,weight", "flower,a,b"),
         CLEAN.replace("class,size,weight", ",0,1"),
         ",class,0,1\n0,café,0.5,1250.75\n1,NA,-1,0\n2,007,1,2\n",
-        "class,No.,size,weight\ncafé,1,0.5,1250.75\nNA,2,-1,0\n007,3,1,2\n",
+        "class,No.,size,weight\ncafé,1.0,0.5,1250.75\nNA,2.0,-1,0\n007,3.0,1,2\n",
         "Lfd. Nr.,Blume,Größe,Gewicht\n4,café,0.5,1250.75\n9,NA,-1,0\n2,007,1,2\n",
         "class,taxon_id,size,weight\ncafé,881,0.5,1250.75\nNA,17,-1,0\n007,17,1,2\n",
         "size,weight,Class Name,notes\n0.5,1250.75,café,nice\n-1,0,NA,\n1,2,007,odd\n",
@@ -110,6 +110,7 @@ def test_descriptions(write, text):
         ("class;a\nrose;1,234\nlily;2\n", "line 2: the comma in '1,234'"),
         ("class,a,b,description\nrose,1,2,Red\n", "both numbers and descriptions"),
         ('class,description\nrose,"Red\nlily,White\n', "line 2: a quote is opened"),
+        ("class,a,weight\nemu,1,40 kg\nyak,0,300 kg\n", "line 2: .* 'weight', found '40 kg'"),
         ("class,a\n", "no classes"),
         ("rose\nlily\n", "two or more columns"),
         ("", "empty"),
@@ -130,6 +131,21 @@ def test_a_column_that_counts_the_rows_is_no_attribute(write):
 def test_the_column_that_matches_the_classes_names_the_rows(write, header):
     table = read_class_table(write("t.csv", header + "0,emu,5,2\n1,yak,3,4\n"), ["Emu", "yak"])
     assert as_lists(table) == {"emu": [5, 2], "yak": [3, 4]}
+
+
+def test_categories_of_seen_classes_become_columns(write):
+    text = "class,legs,colour,latin\nemu,2,brown,Dromaius\nyak,4,Brown,Bos\ncrow,2,black,Corvus\njay,2,blue,Pica\n"
+    table = as_lists(read_class_table(write("t.csv", text), seen=["emu", "yak", "crow"]))
+    assert table == {"emu": [2, 0, 1], "yak": [4, 0, 1], "crow": [2, 1, 0], "jay": [2, 0, 0]}
+
+
+def test_sentences_under_any_title_outweigh_a_count(write):
+    text = "class,photos,about\nemu,30,A tall bird that cannot fly\n"
+    assert read_class_table(write("t.csv", text)) == {"emu": "A tall bird that cannot fly"}
+
+
+def test_a_first_row_may_be_a_class_called_label(write):
+    assert list(read_class_table(write("t.csv", "label,1,0\ncap,0,1\n"), ["cap", "label"])) == ["label", "cap"]
 
 
 def test_a_class_of_zeros_is_not_covered(write, caplog):

@@ -36,6 +36,7 @@ def unseen(touch, write):
         ("u.yaml", "---\nunseen:\n  - emu\n  - ketch\n"),
         ("u.txt", "Held-out classes\n================\nemu\nketch\n"),
         ("u.txt", "emu\tketch\n"),
+        ("u.txt", "\x1b[01;34memu\x1b[0m\nketch\n"),
     ],
 )
 def test_a_list_as_people_write_it(unseen, file, text):
@@ -66,6 +67,7 @@ def test_classes_without_images(unseen):
         ("u.csv", "animal\nokapi\n", "line 1: is 'animal' a header"),
         ("u.csv", "label\nemu\n", "line 1: 'label' could be the header"),
         ("u.csv", "emu,ketch\nlotus,okapi\n", "line 1: 'emu' and 'ketch' share a line"),
+        ("u.csv", "unseen\nyes\nno\n", "none headed 'class'"),
         ("u.csv", "class,done\nemu,yes\nlotus,no\n", "which rows 'done' picks"),
         ("u.csv", "class,seen,unseen\nemu,yes,yes\nlotus,no,no\n", "pick different classes"),
         ("u.txt", "unseen:\n- emu\nseen:\n- lotus\n", "line 3: 'seen:' starts a second list"),

@@ -13,7 +13,7 @@ from vgse.errors import InputError
 MAX_CLASSES = 50_000
 
 _NUMBERING = re.compile(r"^(\d+)\.[ _]?(?=[^\W\d_])")  # 001.Black_footed_Albatross, but not 3.5_inch_disk
-_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
+_INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]|\x1b\\[[\\d;]*m")  # With the colours of `ls`.
 _TYPOGRAPHY = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-") | {"\u2018": "'", "\u2019": "'"})
 # Signs and points separate words, but belong to the name at its ends (-1), at a word's end (A+ blood, C++)
 # and inside a number (1.5).

@@ -12,7 +12,7 @@ from vgse.errors import InputError
 
 _MARKED_NEW = re.compile(r"\s*\(new\)$", re.IGNORECASE)
 _BETWEEN_NAMES = re.compile(r"[,;|\u3001\uff0c]")
-_AROUND_A_NAME = re.compile(r"[:=()\[\]{}/\\\"*`#\t]|\s[-\u2013\u2014&+]\s|\s(?:and|or)\s|^['-]|'$")
+_AROUND_A_NAME = re.compile(r"[:=<>()\[\]{}/\\\"*`#\t\n]|\s[-\u2013\u2014&+]\s|\s(?:and|or)\s|^['-]|'$")
 
 
 def read_unseen(path: Path, classes: Collection[str]) -> list[str]:

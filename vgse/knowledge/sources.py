@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -88,7 +89,7 @@ def read_source(
         meaningless = [name for name, text in zip(classes.names, texts, strict=True) if not text]
         return Reading(rows[:count], rows[count:] if anchors else None, reads_names=True, meaningless=meaningless)
 
-    values = _table_rows(Path(source), classes.names)
+    values = _table_rows(Path(source), classes)
     if all(value is None for value in values):
         raise InputError(f"{source}: covers none of the classes. Its names must match theirs.")
     if not any(isinstance(value, str) for value in values):
@@ -108,7 +109,7 @@ def class_descriptions(sources: Sequence[str], classes: Classes) -> dict[str, st
     The one given with the class wins. Otherwise those of the tables among `sources` are joined, in their order.
     """
     tables = [Path(source) for source in sources if not (text_model(source) or is_word_vectors(source))]
-    found = zip(classes.names, *(_table_rows(table, classes.names) for table in tables), strict=True)
+    found = zip(classes.names, *(_table_rows(table, classes) for table in tables), strict=True)
     listed = {name: " ".join(value for value in values if isinstance(value, str)) for name, *values in found}
     return {name: text for name in classes.names if (text := classes.descriptions.get(name) or listed[name])}
 
@@ -130,9 +131,10 @@ def text_vectors(model: str, classes: Classes, prompt: str, device: str, revisio
     return vectors
 
 
-def _table_rows(path: Path, names: Sequence[str]) -> list[Array | str | None]:
+def _table_rows(path: Path, classes: Classes) -> list[Array | str | None]:
     """Each class's numbers or description in a table, or None where it is not listed."""
-    table = read_class_matrix(path) if is_class_matrix(path) else read_class_table(path, names)
+    names, seen = classes.names, list(compress(classes.names, classes.seen))
+    table = read_class_matrix(path) if is_class_matrix(path) else read_class_table(path, names, seen)
     by_key = {name_key(name): value for name, value in table.items()}
     return [by_key.get(name_key(name)) for name in names]
 

@@ -13,7 +13,7 @@ from vgse.errors import InputError
 
 _SPLIT_HEADERS = ("split", "subset", "set", "partition")
 _GROUP_HEADERS = ("group", "groupid", "groups")
-_ID = "(id|uid|uuid|no|nr|num|number|code|key|name)?"
+_ID = "(id|uid|uuid|no|nr|num|number|code|key|name|ref|identifier|hash|barcode)?"
 _GROUP = re.compile(f"(patient|subject|participant|individual|lesion|specimen|burst|video|sequence|seq){_ID}")
 _PERHAPS_GROUP = re.compile(
     "(site|location|station|camera|session|scene|clip|track|series|study|case|slide|scan|exam|visit|person|user|donor"
@@ -104,13 +104,21 @@ def group_column(
     for column in likely:
         if all(other.determines(column) for other in likely):  # A patient, rather than one of their lesions.
             return column
-    possible = [c for c in tying if _PERHAPS_GROUP.fullmatch(c.key) or name_words(c.title)[-1] in ("id", "uid", "uuid")]
+    possible = list(filter(_may_be_group, tying))
     if (doubtful := likely or possible) and not is_split:
         raise InputError(
             f"{table}: must images that share a value of {_titles(doubtful)} stay on one side of the split?\n"
             f"If so, give --group-column '{doubtful[0].title}'. If not, give --group-column {NONE}."
         )
     return None
+
+
+def _may_be_group(column: Column) -> bool:
+    """Whether the title is like `site`, `hive_id` or `source_video`."""
+    last_word = name_words(column.title)[-1]
+    return bool(
+        _PERHAPS_GROUP.fullmatch(column.key) or _GROUP.fullmatch(last_word) or last_word in ("id", "uid", "uuid")
+    )
 
 
 def _named(table: Path, columns: list[Column], wanted: str, flag: str) -> Column | None:

@@ -1,11 +1,12 @@
 """Tables with a row for each class, which holds numbers or a description."""
 
 import logging
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from vgse.data.names import check_class_count, name_key
+from vgse.data.names import check_class_count, name_key, some_names
 from vgse.data.tables.headers import (
     CLASS_HEADERS,
     INDEX_HEADERS,
@@ -26,37 +27,51 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _DESCRIPTION_HEADERS = ("description", "descriptions", "text", "definition", "caption", "prompt")
+_REMARK_HEADERS = ("note", "notes", "comment", "comments", "remark", "remarks", "source", "reference", "author", "url")
+_MEASURE = re.compile(r"[-+]?\d[\d.,]* ?[^\W\d]{1,5}|[$\u20ac\u00a3] ?\d[\d.,]*")
 
 
-def read_class_table(path: Path, classes: Collection[str] = ()) -> "dict[str, Array] | dict[str, str]":
+def read_class_table(
+    path: Path, classes: Collection[str] = (), seen: Collection[str] | None = None
+) -> "dict[str, Array] | dict[str, str]":
     """Each class's name as written, to its float32 numbers or to its description. The header is optional.
 
-    Where several columns could hold the names, the one that matches `classes` does.
+    Where several columns could hold the names, the one that matches `classes` does. Beside numbers, a column of
+    categories becomes a 0/1 column for each category that a class in `seen` has (by default, any class).
     """
-    rows = _table(path)
-    header = rows.pop(0) if _is_header(rows[0], rows[1:]) else TableRow(0, [])
+    rows, keys = _table(path), set(map(name_key, classes))
+    header = rows.pop(0) if _is_header(rows[0], rows[1:], keys) else TableRow(0, [])
     if not rows:
         raise InputError(f"{path}: has a header but no classes.")
     check_class_count(path, len(rows))
-    name_column = _name_column(header, rows, classes)
-    width = max(len(row.cells) for row in [header, *rows])
+    name_column = _name_column(header, rows, keys)
     columns = [
         column
-        for column in range(width)
+        for column in range(max(len(row.cells) for row in [header, *rows]))
         if column != name_column
         and any(row.cell(column) for row in rows)
         and not is_row_number(header, rows, column, before_names=column < name_column)
     ]
-    numeric = [column for column in columns if holds_numbers(rows, column)]
-    described = find_column(header, _DESCRIPTION_HEADERS)
-    if len(numeric) > 1 and described in columns:
-        raise InputError(f"{path}: has both numbers and descriptions. Save them as two tables, and give both.")
-    if numeric and described not in columns:
-        if ignored := [header.cell(column) or f"column {column + 1}" for column in columns if column not in numeric]:
-            log.warning("%s: left out columns that hold text: %s.", path, ", ".join(ignored))
-        return _vectors(path, header, rows, name_column, numeric)
     if not columns:
         raise InputError(f"{path}: needs numbers or a description beside each class name.")
+    numeric = [column for column in columns if holds_numbers(rows, column) or _holds_measures(rows, column)]
+    worded = [column for column in columns if column not in numeric]
+    telling = [column for column in worded if name_key(header.cell(column)) not in _REMARK_HEADERS]
+    described = find_column(header, _DESCRIPTION_HEADERS)
+    if described not in worded:
+        described = next((column for column in telling if numeric and _holds_sentences(rows, column)), None)
+    if len(numeric) > 1 and described is not None:
+        raise InputError(
+            f"{path}: has both numbers and descriptions, in {_titles(header, [described])}. "
+            "Save them as two tables and give both, or head that column 'notes' to leave it out."
+        )
+    if numeric and described is None:
+        seen_keys = None if seen is None else set(map(name_key, seen))
+        reference = [row for row in rows if seen_keys is None or name_key(row.cell(name_column)) in seen_keys]
+        categories = [(column, value) for column in telling for value in _categories(reference, column)]
+        _report_unused(path, header, set(worded) - {column for column, _ in categories})
+        return _vectors(path, header, rows, name_column, numeric, categories)
+    _report_unused(path, header, numeric)
     if described is not None and described < len(header.cells) - 1:
         columns = [described]
     elif described is not None:
@@ -65,7 +80,31 @@ def read_class_table(path: Path, classes: Collection[str] = ()) -> "dict[str, Ar
     return _without_blanks(path, _by_name(path, rows, name_column, texts), blank="", what="no description")
 
 
-def _name_column(header: TableRow, rows: list[TableRow], classes: Collection[str]) -> int:
+def _holds_measures(rows: list[TableRow], column: int) -> bool:
+    """Whether most cells are like `25 kg`. They count as numbers, so that they are refused and not left out."""
+    return 2 * sum(bool(_MEASURE.fullmatch(row.cell(column))) for row in rows) > len(rows)
+
+
+def _holds_sentences(rows: list[TableRow], column: int) -> bool:
+    return 2 * sum(len(row.cell(column).split()) > 4 for row in rows) > len(rows)
+
+
+def _categories(rows: list[TableRow], column: int) -> list[str]:
+    """The keys of a text column's values. There are none unless the values differ and some repeat."""
+    values = [name_key(row.cell(column)) for row in rows if row.cell(column)]
+    return sorted(set(values)) if 1 < len(set(values)) < len(values) else []
+
+
+def _titles(header: TableRow, columns: Collection[int]) -> str:
+    return some_names([header.cell(column) or f"column {column + 1}" for column in sorted(columns)])
+
+
+def _report_unused(path: Path, header: TableRow, columns: Collection[int]) -> None:
+    if columns:
+        log.warning("%s: left out %s.", path, _titles(header, columns))
+
+
+def _name_column(header: TableRow, rows: list[TableRow], classes: set[str]) -> int:
     """The column headed as the class, or else the first that is no row number, unless another matches more classes."""
     texts, titled = text_columns(rows), find_column(header, CLASS_HEADERS)
     if titled is None:
@@ -73,8 +112,9 @@ def _name_column(header: TableRow, rows: list[TableRow], classes: Collection[str
             name_key(header.cell(0)) in INDEX_HEADERS or is_row_number(header, rows, 0, True)
         )
         titled = texts[0] if is_numbered and texts and texts[0] != find_column(header, _DESCRIPTION_HEADERS) else 0
-    keys = set(map(name_key, classes))
-    return max([titled, 0, *texts], key=lambda column: len(keys & {name_key(row.cell(column)[:200]) for row in rows}))
+    return max(
+        [titled, 0, *texts], key=lambda column: len(classes & {name_key(row.cell(column)[:200]) for row in rows})
+    )
 
 
 def _table(path: Path) -> list[TableRow]:
@@ -89,15 +129,17 @@ def _table(path: Path) -> list[TableRow]:
     return [rows[start], *(row for row in rows[start + 1 :] if row.cells != rows[start].cells)]
 
 
-def _is_header(row: TableRow, below: list[TableRow]) -> bool:
-    """Whether the first row has a known title, words above columns of numbers, or just the columns' numbers."""
-    numeric = (
-        [column for column in range(1, len(row.cells)) if holds_numbers(below, column) and below[0].cell(column)]
-        if below
-        else []
-    )
-    if numeric and not any(is_number(row.cell(column)) for column in numeric):
+def _is_header(row: TableRow, below: list[TableRow], classes: set[str]) -> bool:
+    """Whether the first row has words above columns of numbers, a known title, or just the columns' numbers."""
+    over_numbers = [
+        cell
+        for column, cell in enumerate(row.cells)
+        if column and below and below[0].cell(column) and holds_numbers(below, column)
+    ]
+    if over_numbers and not any(map(is_number, over_numbers)):
         return True
+    if over_numbers and name_key(row.cell(0)) in classes:
+        return False
     first, rest = name_key(row.cell(0)), row.cells[1:]
     if first in INDEX_HEADERS or find_column(row, CLASS_HEADERS + _DESCRIPTION_HEADERS) is not None:
         return True
@@ -105,8 +147,14 @@ def _is_header(row: TableRow, below: list[TableRow]) -> bool:
 
 
 def _vectors(
-    path: Path, header: TableRow, rows: list[TableRow], name_column: int, columns: list[int]
+    path: Path,
+    header: TableRow,
+    rows: list[TableRow],
+    name_column: int,
+    columns: list[int],
+    categories: list[tuple[int, str]],
 ) -> "dict[str, Array]":
+    """Each class's numbers in `columns`, then a 0 or 1 for each (column, value) in `categories`."""
     import numpy as np
 
     mark = find_decimal_mark(row.cell(column) for row in rows for column in columns)
@@ -124,8 +172,9 @@ def _vectors(
                 found = f"'{row.cell(column)}'" if row.cell(column) else "nothing"
                 place = f"'{header.cell(column)}'" if header.cell(column) else column + 1
                 raise InputError(f"{path}, line {row.line}: expected a number in column {place}, found {found}.")
+        numbers += [name_key(row.cell(column)) == value for column, value in categories]
         vectors.append((np.array(numbers, np.float32) + 0).tobytes())  # Adding 0 turns -0 into 0.
-    zeros = np.zeros(len(columns), np.float32).tobytes()
+    zeros = np.zeros(len(columns) + len(categories), np.float32).tobytes()
     table = _without_blanks(path, _by_name(path, rows, name_column, vectors), blank=zeros, what="only zeros")
     return {name: np.frombuffer(vector, np.float32).copy() for name, vector in table.items()}
 

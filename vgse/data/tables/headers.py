@@ -1,5 +1,6 @@
 """Telling what a column holds, by its title or its cells: class names, numbers, or just the row's number."""
 
+import re
 from collections.abc import Collection
 from itertools import islice
 
@@ -34,7 +35,7 @@ def text_columns(rows: list[TableRow]) -> list[int]:
 
 def is_row_number(header: TableRow, rows: list[TableRow], column: int, before_names: bool) -> bool:
     """Whether a column only numbers or identifies the rows, and so says nothing about the classes."""
-    title, cells = header.cell(column), [row.cell(column).rstrip(".") for row in rows]
+    title, cells = header.cell(column), [re.sub(r"[.,]0{0,2}$", "", row.cell(column)) for row in rows]
     last_word = name_words(title)[-1].rstrip(".")
     if last_word == "id" or (header.cells and name_key(title) in INDEX_HEADERS and (before_names or title)):
         return True

@@ -42,6 +42,11 @@ def read_list(path: Path, known: Collection[str] = (), of_unseen: bool = False) 
         names, first = rows[0].cells, None
     else:
         column = _only_text_column(path, rows) if column is None else column
+        if {row.cell(column).lower() for row in rows} in ({"yes", "no"}, {"true", "false"}) and not keys & {
+            "yes",
+            "true",
+        }:
+            raise InputError(f"{path}: has a column of yes and no, but none headed 'class'.")
         chosen = _chosen_rows(path, header, rows, column, of_unseen)
         names = [row.cell(column) for row in chosen]
         first = TableRow(chosen[0].line, names[:1]) if len(chosen) > 1 and not header.cells else None
