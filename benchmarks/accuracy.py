@@ -17,8 +17,7 @@ from common import CALTECH, FLOWERS, SENTENCES, WORDS, WORK
 import vgse
 from vgse.encoders.text import DEFAULT_TEXT_MODEL, encode_texts
 from vgse.evaluation.metrics import zero_shot_metrics
-from vgse.pipeline.contents import Contents
-from vgse.pipeline.runner import open_plan
+from vgse.store.reader import open_run
 
 PROFILES_ONLY = {"embed.relation": "smo", "embed.anchors": False}
 ROWS = {
@@ -74,22 +73,22 @@ def figures(metrics: dict) -> dict[str, float]:
 
 def siglip_alone(run: vgse.Run) -> dict[str, dict[str, float]]:
     """The image-text score with nothing learned: with the usual prompt, and with the run's own."""
-    contents = Contents(open_plan(run.path))
-    plain = encode_texts(DEFAULT_TEXT_MODEL, [f"a photo of a {name.replace('_', ' ')}." for name in contents.names])
-    test = contents.images("test")
-    images, labels = contents.image_features(test["key"].tolist())[:, : plain.shape[1]], test["label"].to_numpy()
-    texts = {"plain SigLIP": plain, "SigLIP, our prompts": contents.knowledge.anchors[0]}
-    return {name: figures(zero_shot_metrics(images @ text.T, labels, contents.seen)) for name, text in texts.items()}
+    run = open_run(run.path)
+    plain = encode_texts(DEFAULT_TEXT_MODEL, [f"a photo of a {name.replace('_', ' ')}." for name in run.names])
+    test = run.images("test")
+    images, labels = run.image_features(test["key"].tolist())[:, : plain.shape[1]], test["label"].to_numpy()
+    texts = {"plain SigLIP": plain, "SigLIP, our prompts": run.knowledge.anchors[0]}
+    return {name: figures(zero_shot_metrics(images @ text.T, labels, run.seen)) for name, text in texts.items()}
 
 
 def unlabelled_pool(run: vgse.Run, uneven: bool) -> Path:
     """The test images. If `uneven`, every second unseen class keeps a tenth of its images, and three others none."""
-    contents = Contents(open_plan(run.path))
-    test, unseen, share = contents.images("test"), np.flatnonzero(~contents.seen), np.ones(len(contents.seen))
+    run = open_run(run.path)
+    test, unseen, share = run.images("test"), np.flatnonzero(~run.seen), np.ones(len(run.seen))
     if uneven:
         share[unseen[::2]], share[unseen[1:6:2]] = 0.1, 0
     kept = test["path"][np.random.default_rng(0).random(len(test)) < share[test["label"]]]
-    return linked(WORK / "pools" / f"{run.path.name}-{uneven}", [contents.image_path(path, "test") for path in kept])
+    return linked(WORK / "pools" / f"{run.path.name}-{uneven}", [run.image_path(path, "test") for path in kept])
 
 
 def outside_model(run: vgse.Run, embedding: str) -> dict[str, float]:
@@ -133,9 +132,9 @@ def declining() -> None:
     """How much of caltech101 a flower run declines. Its three classes of flowers are left out."""
     run, flowers = run_row("sentences"), ("lotus", "sunflower", "water_lilly")
     run_row("caltech-names")
-    caltech = Contents(open_plan(WORK / "caltech-names-given"))
+    caltech = open_run(WORK / "caltech-names-given")
     others = caltech.all_images[~caltech.all_images["path"].str.startswith(flowers)]
-    accepted = Contents(open_plan(run.path)).gate.accepts(caltech.image_features(others["key"].tolist()))
+    accepted = open_run(run.path).gate.accepts(caltech.image_features(others["key"].tolist()))
     print(f"Declined: {100 * (1 - accepted.mean()):.1f}% of non-flowers, {run.metrics['declined']:.1f}% of flowers")
 
 

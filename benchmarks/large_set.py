@@ -16,19 +16,23 @@ from common import WORK
 from vgse.data.copies import SIGNATURE_SIZE
 from vgse.files import bytes_key
 from vgse.pipeline import runner
-from vgse.pipeline.contents import Contents
-from vgse.pipeline.folder import RunFolder
-from vgse.pipeline.plan import Plan
 from vgse.regions.watershed import MASK_SIZE
 from vgse.settings import resolve
+from vgse.shards import Shards
+from vgse.store.folder import RunFolder
+from vgse.store.reader import open_run
+from vgse.store.spec import RunSpec
 
 
 def plant(flowers: Path, out: Path, grid: int) -> None:
-    small, rng, images = Contents(runner.open_plan(flowers)), np.random.default_rng(0), WORK / "large-images"
+    small, rng, images = open_run(flowers), np.random.default_rng(0), WORK / "large-images"
     options = runner.Options([], {"segment.grid": grid, "knowledge": WORK / "large.csv"})
     folder, names = RunFolder(out), [f"class{number}" for number in range(717)]
     folder.create()
-    large = Contents(Plan(folder, resolve(small.settings, [], options.flags), small.plan.index))
+    large = RunSpec(resolve(small.settings, [], options.flags), small.index)
+    masks_store, features_store = (
+        Shards(out / "shards" / name) for name in (large.region_shards, large.feature_shards)
+    )
     knowledge = small.knowledge.vectors[0][np.arange(717) % 102] + rng.normal(0, 0.01, (717, 1024))
     pd.DataFrame(knowledge, pd.Index(names, name="class")).to_csv(WORK / "large.csv")
     noise = np.random.default_rng(1)  # Apart from `rng`, so that every grid gets the same classes.
@@ -43,12 +47,12 @@ def plant(flowers: Path, out: Path, grid: int) -> None:
                 (images / names[labels[-1]] / f"{copy}-{row.Index}.jpg").write_bytes(content)
                 keys.append(bytes_key(content))
             masks = np.tile(grid * cells[:, None] + cells, (len(keys), 1, 1)).astype(np.uint8)
-            large.regions.add(keys, mask=masks, signature=rng.integers(0, 256, (len(keys), SIGNATURE_SIZE), np.uint8))
+            masks_store.add(keys, mask=masks, signature=rng.integers(0, 256, (len(keys), SIGNATURE_SIZE), np.uint8))
             image = small.image_features(rows["key"].tolist()) + 0.1 * np.tile(knowledge[labels], 3)
             image += 0.005 * noise.random(image.shape)
             regions = small.features.read("regions", rows["key"])[:, np.arange(grid**2) % 9]
             regions = regions + 0.005 * noise.random(regions.shape, np.float32)
-            large.features.add(keys, image=image.astype(np.float16), regions=regions.astype(np.float16))
+            features_store.add(keys, image=image.astype(np.float16), regions=regions.astype(np.float16))
     runner.start(images, folder.path, options, unseen=names[-72:], until="extract")
 
 

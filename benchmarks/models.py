@@ -14,12 +14,12 @@ from literal import literal_photo_seconds
 from sklearn.base import clone
 from sklearn.model_selection import StratifiedKFold
 
+from vgse.api.comparison import compare
 from vgse.data.layouts.relative import RelativeData, read_relative
 from vgse.evaluation.ordering import pair_accuracy
 from vgse.models.relative.kernel import KernelRelative
 from vgse.models.relative.linear import Relative
 from vgse.models.relative.shared import SharedRelative
-from vgse.pipeline.comparison import compare
 
 LOWEST_TOP1 = {"eszsl": 36.5, "sje": 33, "ale": 33, "dap": 31, "iap": 31}
 BASES = {

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 import vgse
+from vgse.data.demo import draw_demo
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -25,6 +26,12 @@ def cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VGSE_CACHE", os.environ.get("VGSE_TEST_CACHE") or str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def drawings(tmp_path_factory):
+    """The demo's folder of class folders, with `attributes.csv` beside it. Tests must not change it."""
+    return draw_demo(tmp_path_factory.mktemp("drawings")).images
 
 
 @pytest.fixture(scope="session")

@@ -46,36 +46,28 @@ Config = Annotated[list[str] | None, Option(metavar="RECIPE", help="A TOML file,
 Set = Annotated[list[str] | None, Option("--set", metavar="STAGE.KEY=VALUE", help="Change one setting. Repeatable.")]
 Seed = Annotated[int | None, Option(help="The seed of every stage but the split.")]
 Device = Annotated[str | None, Option(help="auto, cpu, cuda or cuda:N.")]
+ClassColumn = Annotated[str | None, Option(metavar="NAME", help="The table's column of classes.")]
+SplitColumn = Annotated[str | None, Option(metavar="NAME", help="Its column that says train or test, or none.")]
+GroupColumn = Annotated[str | None, Option(metavar="NAME", help="Its column of groups to keep on one side, or none.")]
+Discard = Annotated[bool, Option("--discard", help="Let a rerun train on unseen classes, or drop added ones.")]
 Output = Annotated[Format, Option("--format", help="How to print the result.")]
 
 
-def _options(knowledge: Knowledge, config: Config, set_: Set, seed: Seed, device: Device) -> "Options":
+def _options(knowledge: Knowledge, config: Config, set_: Set, seed: Seed, device: Device, **named: Any) -> "Options":
     from vgse.pipeline.runner import Options
     from vgse.settings import parse_assignments
 
     return Options.of(
-        config or [], parse_assignments(set_ or []), knowledge=knowledge or None, seed=seed, device=device
+        config or [], parse_assignments(set_ or []), knowledge=knowledge or None, seed=seed, device=device, **named
     )
 
 
 @app.command()
 def demo(out: Out = None, config: Config = None, set_: Set = None, seed: Seed = None, device: Device = None) -> None:
     """Draw a small data set with planted attributes, and run every stage on it."""
-    from vgse.pipeline.runner import DEMO_RUN, draw_demo_into
+    from vgse.pipeline.runner import DEMO_RUN, prepare_demo
 
-    out = out or DEMO_RUN
-    drawn = draw_demo_into(out)
-    recipes = ["demo", *(config or [])]
-    run(
-        drawn.images,
-        out,
-        drawn.unseen,
-        knowledge=[str(drawn.attributes)],
-        config=recipes,
-        set_=set_,
-        seed=seed,
-        device=device,
-    )
+    run(**prepare_demo(out or DEMO_RUN, config or []), set_=set_, seed=seed, device=device)
 
 
 @app.command()
@@ -91,13 +83,20 @@ def run(
     set_: Set = None,
     seed: Seed = None,
     device: Device = None,
+    class_column: ClassColumn = None,
+    split_column: SplitColumn = None,
+    group_column: GroupColumn = None,
+    discard: Discard = False,
 ) -> None:
     """Run every stage that is missing or stale."""
     from vgse.pipeline import runner, summary
 
-    options = _options(knowledge, config, set_, seed, device)
-    plan = runner.start(data, out, options, unseen=unseen, unlabelled=unlabelled, reuse=reuse, until=until)
-    print(summary.outcome(plan, until))
+    columns = runner.column_flags(class_column, split_column, group_column)
+    options = _options(knowledge, config, set_, seed, device, **columns)
+    path = runner.start(
+        data, out, options, unseen=unseen, unlabelled=unlabelled, reuse=reuse, until=until, discard=discard
+    )
+    print(summary.outcome(path, until))
 
 
 @app.command()
@@ -112,15 +111,21 @@ def segment(
     set_: Set = None,
     seed: Seed = None,
     device: Device = None,
+    class_column: ClassColumn = None,
+    split_column: SplitColumn = None,
+    group_column: GroupColumn = None,
+    discard: Discard = False,
 ) -> None:
     """Index the data set, and cut each image into regions."""
-    run(data, out, unseen, unlabelled, reuse, "segment", knowledge, config, set_, seed, device)
+    columns = class_column, split_column, group_column
+    run(data, out, unseen, unlabelled, reuse, "segment", knowledge, config, set_, seed, device, *columns, discard)
 
 
 def _resume(path: Path, stage: str, options: "Options") -> None:
     from vgse.pipeline import runner, summary
 
-    print(summary.outcome(runner.resume(path, stage, options), stage))
+    runner.resume(path, stage, options)
+    print(summary.outcome(path, stage))
 
 
 def _add_stage(stage: str, summary: str) -> None:
@@ -144,7 +149,9 @@ _add_stage("train", "Train the generator and the classifier.")
 
 @app.command()
 def evaluate(
-    path: RunPath, on: Annotated[Path | None, Option(metavar="DATA", help="Score this labelled set instead.")] = None
+    path: RunPath,
+    on: Annotated[Path | None, Option(metavar="DATA", help="Score this labelled set instead.")] = None,
+    class_column: ClassColumn = None,
 ) -> None:
     """Score the test images."""
     from vgse.pipeline import runner, summary
@@ -152,9 +159,9 @@ def evaluate(
     if on is None:
         return _resume(path, "evaluate", runner.Options())
 
-    from vgse.pipeline.run import Run
+    from vgse.api.run import Run
 
-    return print(summary.metrics_table(Run(path).evaluate(on)))
+    return print(summary.metrics_table(Run(path).evaluate(on, class_column or "")))
 
 
 _add_stage("report", "Write the attribute atlas.")
@@ -179,7 +186,7 @@ def predict(
     device: Device = None,
 ) -> None:
     """Classify pictures among the seen and unseen classes."""
-    from vgse.pipeline.run import Run
+    from vgse.api.run import Run
 
     opened = Run(path, device=device or "auto")
     _print(opened.predict(images, top, classes), format, decimals=3)
@@ -194,7 +201,7 @@ def export(
     format: Annotated[str | None, Option(help="npz, csv, word2vec, safetensors or xlsa17. Default: by suffix.")] = None,
 ) -> None:
     """Write the class embeddings for other models."""
-    from vgse.pipeline.run import Run
+    from vgse.api.run import Run
 
     print(Run(path).export(to, format))
 
@@ -213,7 +220,7 @@ def add(
     if remove:
         remove_class(path, name)
     else:
-        add_class(path, name, description, examples)
+        name = add_class(path, name, description, examples)
     print(f"{'Removed' if remove else 'Added'} '{name.strip()}'. `vgse report {path}` brings the atlas up to date.")
 
 
@@ -234,8 +241,8 @@ def compare(
     device: Device = None,
 ) -> None:
     """Compare zero-shot models under one protocol."""
-    from vgse.pipeline import comparison
-    from vgse.pipeline.summary import FIGURES
+    from vgse.api import comparison
+    from vgse.evaluation.labels import METRIC_LABELS
 
     options = _options(knowledge, config, set_, None, device)
     kinds: Any = embeddings.replace("both", "discovered,knowledge").replace(",", " ").split()
@@ -253,7 +260,7 @@ def compare(
     )
     failed, departures = table["error"].notna(), table.get("departures")
     if format == Format.table:
-        titles = FIGURES | {f"{key}_std": f"{label} sd" for key, label in FIGURES.items()}
+        titles = METRIC_LABELS | {f"{key}_std": f"{label} sd" for key, label in METRIC_LABELS.items()}
         hidden = [name for name in table if name.startswith(("validation", "settings", "departures"))]
         table = table.drop(columns=hidden if failed.any() else [*hidden, "error"]).rename(columns=titles)
     _print(table, format, decimals=1)

@@ -34,6 +34,12 @@ def content_key(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:20]
 
 
+def shareable_path(path: str, parts: int = 1) -> str:
+    """A path for a file that may leave the machine. An absolute one, or one with `..`, keeps only its last `parts`."""
+    is_outside = Path(path).is_absolute() or ".." in Path(path).parts
+    return "/".join(Path(path).parts[1:][-parts:]) if is_outside else path
+
+
 def remove(path: Path) -> None:
     """Delete a file or a folder, if it is there."""
     if path.is_dir():

@@ -1,4 +1,4 @@
-"""Progress bars on stderr."""
+"""Progress bars and notes on stderr."""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -18,6 +18,12 @@ def showing(show: bool) -> Iterator[None]:
         yield
     finally:
         shown.reset(token)
+
+
+def say(lines: Iterable[str]) -> None:
+    """Print `lines` on stderr, while `shown` is set."""
+    if shown.get():
+        print(*lines, sep="\n", file=sys.stderr)
 
 
 def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:

@@ -23,10 +23,15 @@ class Segment(Section):
     test_fraction: float = Field(default=0.2, ge=0, lt=1)
     split_seed: int = Field(default=0, ge=0)
     splits: str = ""
+    class_column: str = ""
+    split_column: str = ""
+    group_column: str = ""
+    join_copies: bool = True
 
 
 class Extract(Section):
     backbone: str = Field(default="resnet50.tv_in1k", min_length=1)
+    image_text: str = ""
     architecture: str = "resnet50"
     layer: str = ""
     size: int = Field(default=0, ge=0, le=1024)
@@ -98,7 +103,7 @@ class Settings(Section):
     report: Report = Report()
 
 
-PATH_KEYS = ("knowledge", "segment.splits", "extract.backbone", "report.vocabulary")
+PATH_KEYS = ("knowledge", "segment.splits", "extract.backbone", "extract.image_text", "report.vocabulary")
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

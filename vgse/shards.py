@@ -14,10 +14,13 @@ from vgse.files import PARTIAL, fingerprint, whole
 
 
 class Shards:
-    """A folder of shards. Each is a folder with `keys.npy` and one `.npy` a column, and appears whole or not at all."""
+    """A folder of shards. Each is a folder with `keys.npy` and one `.npy` a column, and appears whole or not at all.
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    `remedy` tells the user what to do about a key that is missing.
+    """
+
+    def __init__(self, folder: Path, remedy: str = "") -> None:
+        self.folder, self._remedy = folder, remedy
         self._places: dict[str, tuple[Path, int]] = {}
         for keys in sorted(folder.glob("*/keys.npy")):
             if not keys.parent.name.startswith(PARTIAL):
@@ -40,9 +43,7 @@ class Shards:
         by_shard: dict[Path, list[tuple[int, int]]] = defaultdict(list)
         for position, key in enumerate(keys):
             if key not in self:
-                raise InputError(
-                    f"{self.folder}: shards are missing. Any command that builds a stage makes them again."
-                )
+                raise InputError(f"{self.folder}: shards are missing. {self._remedy}")
             shard, row = self._places[key]
             by_shard[shard].append((position, row))
         result = np.empty(0)

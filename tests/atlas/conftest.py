@@ -10,12 +10,13 @@ from vgse.pipeline import runner
 
 AWKWARD = ['<img src=x onerror="document.title=1">', "a & b <!--", "$x_{1$ 日本語", "{{ 7 * 7 }} 'q'"]
 DESCRIPTION = "</script><script>document.title=2</script> \u2028 & more"
-SMALL = {"report.names": False, "report.points": 100, "cluster.attributes": 8, "cluster.steps": 20}
-
-
-@pytest.fixture(scope="session")
-def demo_images(demo_run):
-    return demo_run.path / "demo" / "images"
+SMALL = {
+    "extract.backbone": "test_resnet.r160_in1k",
+    "report.names": False,
+    "report.points": 100,
+    "cluster.attributes": 8,
+    "cluster.steps": 20,
+}
 
 
 @pytest.fixture(scope="session")
@@ -24,33 +25,33 @@ def awkward():
 
 
 @pytest.fixture(scope="session")
-def awkward_run(tmp_path_factory, demo_run, demo_images):
+def awkward_run(tmp_path_factory, drawings):
     """A small run whose class names and descriptions look like markup. Its last class is unseen."""
     folder = tmp_path_factory.mktemp("awkward")
-    for name, source in zip(AWKWARD, sorted(demo_images.iterdir())[::9], strict=True):
+    for name, source in zip(AWKWARD, sorted(drawings.iterdir())[::9], strict=True):
         shutil.copytree(source, folder / "<b>data" / name)
     words = ["round blue", "round green", "round red green", "red blue"]
     rows = [(name, f"{text} {DESCRIPTION}") for name, text in zip(AWKWARD, words, strict=True)]
     quoted = [",".join('"' + cell.replace('"', '""') + '"' for cell in row) for row in rows]
     (folder / "about.csv").write_text("\n".join(["class,description", *quoted]), "utf-8")
     settings = SMALL | {"train.model": "prototype", "cluster.folds": 1}
-    options = {"unseen": AWKWARD[-1:], "knowledge": folder / "about.csv", "reuse": demo_run.path, "set": settings}
+    options = {"unseen": AWKWARD[-1:], "knowledge": folder / "about.csv", "set": settings}
     return vgse.run(folder / "<b>data", folder / "run", progress=False, **options)
 
 
 @pytest.fixture
-def flat_images(tmp_path, demo_images):
+def flat_images(tmp_path, drawings):
     """A folder of one image from each of the demo's classes, with no labels."""
     (tmp_path / "flat").mkdir()
-    for source in demo_images.iterdir():
+    for source in drawings.iterdir():
         shutil.copy(source / "00.jpg", tmp_path / "flat" / f"{source.name}.jpg")
     return tmp_path / "flat"
 
 
 @pytest.fixture
-def flat_run(tmp_path, flat_images, demo_run):
+def flat_run(tmp_path, flat_images):
     """A run without classes, which a test may change."""
-    return vgse.run(flat_images, tmp_path / "run", reuse=demo_run.path, set=SMALL, progress=False)
+    return vgse.run(flat_images, tmp_path / "run", set=SMALL, progress=False)
 
 
 @pytest.fixture(scope="session")

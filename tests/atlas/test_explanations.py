@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import vgse
+from vgse.atlas.explanations import explain_one
 from vgse.atlas.occlusion import Occlusion, blurred, log_odds, named_regions
-from vgse.pipeline import runner
-from vgse.pipeline.contents import Contents
-from vgse.pipeline.explaining import explain_one
+from vgse.store.encoders import RunEncoders
+from vgse.store.reader import open_run
 
 GRID = np.arange(9, dtype=np.uint8).reshape(3, 3).repeat(24, axis=0).repeat(24, axis=1)
 
@@ -31,10 +31,10 @@ def test_log_odds_are_those_of_the_probability(logits):
     assert log_odds(np.array([logits]), 0)[0] == pytest.approx(np.log(chance / (1 - chance)), abs=1e-6)
 
 
-def test_blurring_the_named_regions_costs_more_than_blurring_others(demo_run, demo_images):
-    contents, rng, falls = Contents(runner.open_plan(demo_run.path)), np.random.default_rng(0), []
-    for path in contents.images("test")["path"].sample(16, random_state=0):
-        found = explain_one(contents, demo_images / path, np.arange(36))
+def test_blurring_the_named_regions_costs_more_than_blurring_others(demo_run, drawings):
+    run, rng, falls = open_run(demo_run.path), np.random.default_rng(0), []
+    for path in run.images("test")["path"].sample(16, random_state=0):
+        found = explain_one(run, RunEncoders(run.spec, "cpu"), drawings / path, np.arange(36))
         named = named_regions(found.support)
         others = rng.permutation(np.setdiff1d(range(9), named))[: len(named)]
         falls.append(found.occlusion.falls(found.choice, [named, others], blurred))
@@ -43,8 +43,8 @@ def test_blurring_the_named_regions_costs_more_than_blurring_others(demo_run, de
     assert np.mean(of_named > of_others) > 0.6
 
 
-def test_explanations_are_of_what_predict_says(demo_run, demo_images, tmp_path):
-    images = [demo_images / name / "00.jpg" for name in ("red_plain_star", "blue_dotted_circle")]
+def test_explanations_are_of_what_predict_says(demo_run, drawings, tmp_path):
+    images = [drawings / name / "00.jpg" for name in ("red_plain_star", "blue_dotted_circle")]
     classes = ["red_plain_circle", "blue_dotted_circle", "green_plain_star"]
     table = demo_run.explain(images, tmp_path / "why", classes)
     first, predicted = table.groupby("path", sort=False).first(), demo_run.predict(images, 1, classes)
@@ -58,9 +58,9 @@ def test_explanations_are_of_what_predict_says(demo_run, demo_images, tmp_path):
     assert len(pd.read_csv(tmp_path / "why" / "explanations.csv")) == len(table)
 
 
-def test_only_our_own_files_are_overwritten(awkward_run, demo_images, tmp_path):
+def test_only_our_own_files_are_overwritten(awkward_run, drawings, tmp_path):
     (tmp_path / "in").mkdir()
-    shutil.copy(demo_images / "red_plain_star" / "00.jpg", tmp_path / "in")
+    shutil.copy(drawings / "red_plain_star" / "00.jpg", tmp_path / "in")
     (tmp_path / "in" / "broken.jpg").write_text("no image")
     for _ in range(2):
         awkward_run.explain(tmp_path / "in", tmp_path / "why")

@@ -10,7 +10,7 @@ import vgse
 from vgse.atlas import naming, ranking
 from vgse.atlas.colours import COLOURS, borne_out, colour_shares
 from vgse.atlas.layout import lay_out
-from vgse.atlas.naming import Evidence, Name
+from vgse.atlas.naming import Appearance, Name
 from vgse.atlas.photos import Photo
 from vgse.atlas.vocabulary import BUILT_IN, Vocabulary
 from vgse.encoders.pretrained import model_folder
@@ -24,33 +24,33 @@ def test_colours_have_their_css_names(name):
 
 
 @pytest.mark.parametrize(
-    ("evidence", "more_scores", "vocabulary", "expected"),
+    ("appearance", "more_scores", "vocabulary", "expected"),
     [
-        (Evidence(["green", "blue"]), {}, BUILT_IN, Name("blue striped fur")),
-        (Evidence([]), {"dotted": 0.1}, BUILT_IN, Name("fur")),
-        (Evidence(["grey"], is_flat=True), {"grey": -1}, BUILT_IN, Name("plain fur")),
-        (Evidence(["blue"], is_flat=True, is_backdrop=True), {}, BUILT_IN, Name("blue sky", is_scenery=True)),
-        (Evidence(["blue"], is_flat=True, is_backdrop=True), {}, Vocabulary(["tusk", "fur"]), Name("fur")),
+        (Appearance(["green", "blue"]), {}, BUILT_IN, Name("blue striped fur")),
+        (Appearance([]), {"dotted": 0.1}, BUILT_IN, Name("fur")),
+        (Appearance(["grey"], is_flat=True), {"grey": -1}, BUILT_IN, Name("plain fur")),
+        (Appearance(["blue"], is_flat=True, is_backdrop=True), {}, BUILT_IN, Name("blue sky", is_scenery=True)),
+        (Appearance(["blue"], is_flat=True, is_backdrop=True), {}, Vocabulary(["tusk", "fur"]), Name("fur")),
     ],
 )
-def test_a_name_is_held_to_the_pixels(evidence, more_scores, vocabulary, expected):
+def test_a_name_is_held_to_the_pixels(appearance, more_scores, vocabulary, expected):
     scores = defaultdict(float, fur=0.1, sky=0.05, striped=0.1, red=0.2, blue=0.1, **more_scores)
-    assert naming.choose_name(scores, vocabulary, evidence) == expected
+    assert naming.choose_name(scores, vocabulary, appearance) == expected
 
 
-def test_siglip_names_drawings_from_ones_own_vocabulary(demo_images):
+def test_siglip_names_drawings_from_ones_own_vocabulary(drawings):
     try:
         model_folder(naming.MODEL, download=False)
     except vgse.InputError:
         pytest.skip("SigLIP is not in the cache")
     folders = {"red stars": "red_plain_star", "blue circles": "blue_plain_circle", "triangles": "green_dotted_triangle"}
-    pictures = [Image.open(demo_images / name / "00.jpg") for name in folders.values()]
-    names = naming.name_attributes(pictures, [Evidence([])] * 3, Vocabulary(sorted(folders)))
+    pictures = [Image.open(drawings / name / "00.jpg") for name in folders.values()]
+    names = naming.name_attributes(pictures, [Appearance([])] * 3, Vocabulary(sorted(folders)))
     assert [name.text for name in names] == list(folders)
 
 
-def test_outlines_enclose_their_regions(demo_images):
-    picture = Image.open(demo_images / "red_striped_star" / "00.jpg")
+def test_outlines_enclose_their_regions(drawings):
+    picture = Image.open(drawings / "red_striped_star" / "00.jpg")
     photo = Photo(picture, segment(picture, 3, 1.3))
     for region in range(9):
         drawn, true = polygon2mask(photo.mask.shape, 72 * photo.outline(region)[:, ::-1] - 0.5), photo.mask == region

@@ -7,26 +7,25 @@ import torch
 
 import vgse
 from vgse.atlas import naming
+from vgse.atlas.patch_sample import PatchSample
+from vgse.atlas.shown_photos import ShownPhotos
 from vgse.attributes.quality import planted_matches
-from vgse.pipeline import runner
-from vgse.pipeline.contents import Contents
-from vgse.pipeline.exhibits import Exhibits
-from vgse.pipeline.survey import Survey
+from vgse.store.reader import open_run
 
 
 def test_the_demo_finds_its_planted_attributes(demo_run):
-    contents = Contents(runner.open_plan(demo_run.path))
-    counts = Survey.of(contents, contents.head).class_counts()
-    planted = pd.read_csv(demo_run.path / "demo" / "attributes.csv", index_col=0).loc[contents.names].to_numpy(bool)
+    run = open_run(demo_run.path)
+    counts = PatchSample.of(run, run.head).class_counts()
+    planted = pd.read_csv(demo_run.path / "demo" / "attributes.csv", index_col=0).loc[run.names].to_numpy(bool)
     assert planted_matches(counts, planted[: counts.shape[1]]).any(axis=0).mean() >= 0.8
 
 
-def test_the_page_agrees_with_the_api(demo_run, demo_images, report):
+def test_the_page_agrees_with_the_api(demo_run, drawings, report):
     data, best = report(demo_run), demo_run.attribute_table.index[0]
     typical = data["attributes"][int(best[1:])]["typical"]
     paths = [data["photos"][str(patch["photo"])]["path"] for patch in typical]
     assert len(set(paths)) == len(paths) == 8
-    for patch, regions in zip(typical, demo_run.regions([demo_images / path for path in paths]), strict=True):
+    for patch, regions in zip(typical, demo_run.regions([drawings / path for path in paths]), strict=True):
         x, y = np.reshape(patch["outline"], (-1, 2)).mean(axis=0) / 99 * len(regions.mask)
         middles = [np.argwhere(regions.mask == region).mean(axis=0) for region in range(9)]
         outlined = np.linalg.norm(np.array(middles) - (y, x), axis=1).argmin()
@@ -97,13 +96,13 @@ def test_changed_images_are_left_out_and_gone_ones_are_an_error(flat_run, flat_i
 
 
 def test_the_photos_keep_to_their_budget(demo_run, monkeypatch):
-    monkeypatch.setattr("vgse.pipeline.exhibits.TYPICAL_PATCHES", 80)
-    monkeypatch.setattr("vgse.pipeline.exhibits.CLASS_PHOTOS", 36)
-    monkeypatch.setattr("vgse.pipeline.survey.MOST_PATCHES", 900)
-    contents = Contents(runner.open_plan(demo_run.path))
-    exhibits = Exhibits(contents, Survey.of(contents, contents.head), [])
-    assert len(exhibits.photos) <= 100 + 36
-    assert len(exhibits.class_photos) == 36
+    monkeypatch.setattr("vgse.atlas.shown_photos.TYPICAL_PATCHES", 80)
+    monkeypatch.setattr("vgse.atlas.shown_photos.CLASS_PHOTOS", 36)
+    monkeypatch.setattr("vgse.atlas.patch_sample.MOST_PATCHES", 900)
+    run = open_run(demo_run.path)
+    shown = ShownPhotos(run, PatchSample.of(run, run.head), [])
+    assert len(shown.photos) <= 100 + 36
+    assert len(shown.class_photos) == 36
 
 
 def test_ones_own_network_gives_an_atlas_and_a_table(flat_images, tmp_path, report):
@@ -126,7 +125,7 @@ def test_plots_take_any_name_and_refuse_what_the_run_lacks(awkward_run, flat_run
         flat_run.plot_patches("class")
     shutil.rmtree(flat_run.path / "report")
     with pytest.raises(vgse.InputError, match="vgse report"):
-        flat_run.plot_patches()
+        vgse.load(flat_run.path).plot_patches()
 
 
 def test_the_odd_patch_test_is_far_above_chance(awkward_run):

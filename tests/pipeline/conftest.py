@@ -5,11 +5,13 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import vgse
 
 QUICK = {
+    "extract.backbone": "test_resnet.r160_in1k",  # Half a million weights, trained on ImageNet.
     "cluster.attributes": 10,
     "cluster.dimensions": 16,
     "cluster.steps": 20,
@@ -70,18 +72,18 @@ class Project:
         return {step for step, stamp in stamps().items() if stamp != before.get(step)}
 
     def stored_pictures(self):
-        return sum(file.stat().st_size for file in self.out.glob("shards/features-*/*/regions.npy")) // (9 * 1024 * 2)
+        return sum(len(np.load(file)) for file in self.out.glob("shards/features-*/*/keys.npy"))
 
 
 @pytest.fixture(scope="session")
-def finished(tmp_path_factory, demo_run):
+def finished(tmp_path_factory, drawings):
     """The project, which tests must not change."""
     project = Project(tmp_path_factory.mktemp("project"))
     for name in CLASSES:
         (project.images / name).mkdir(parents=True)
-        for file in sorted((demo_run.path / "demo" / "images" / name).iterdir())[:6]:
+        for file in sorted((drawings / name).iterdir())[:6]:
             shutil.copy(file, project.images / name)
-    shutil.copy(demo_run.path / "demo" / "attributes.csv", project.table)
+    shutil.copy(drawings.parent / "attributes.csv", project.table)
     project.unseen.write_text("\n".join(UNSEEN))
     project.run()
     return project

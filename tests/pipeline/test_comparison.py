@@ -9,11 +9,11 @@ from PIL import Image
 from scipy.io import savemat
 
 import vgse
+from vgse.api.comparison import compare
 from vgse.encoders.phog import phog, phog_features
 from vgse.errors import InputError
 from vgse.models.classical.eszsl import Eszsl
 from vgse.models.classical.sje import Sje
-from vgse.pipeline.comparison import compare
 
 PLUG_IN = """
 from vgse.models.classical.eszsl import Eszsl

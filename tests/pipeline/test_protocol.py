@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 import vgse
-from vgse.evaluation.metrics import METRIC_LABELS
-from vgse.pipeline.problems import run_problems
+from vgse.api.problems import run_problems
+from vgse.evaluation.labels import METRIC_LABELS
 
 
 def split_of(project):

@@ -9,8 +9,9 @@ import pytest
 from PIL import Image
 
 import vgse
-from vgse.pipeline.folder import RunFolder
 from vgse.pipeline.summary import status
+from vgse.store.folder import RunFolder
+from vgse.store.migrations import FORMAT_VERSION
 
 FROM_TRAIN = {"validation", "train", "evaluate"}
 FROM_EMBED = {"relations", "embed", *FROM_TRAIN}
@@ -24,7 +25,7 @@ FROM_EMBED = {"relations", "embed", *FROM_TRAIN}
         ({"train.model": "prototype"}, FROM_TRAIN),
         ({"train.model": "sdgzsl", "embed.relation": "smo"}, FROM_EMBED),
         ({"seed": 1}, {"cluster", *FROM_EMBED}),
-        ({"segment.split_seed": 1}, {"segment", "extract", "cluster", *FROM_EMBED}),
+        ({"segment.split_seed": 1}, {"segment", "cluster", *FROM_EMBED}),
     ],
 )
 def test_a_rerun_redoes_what_a_setting_touches_and_extracts_nothing(project, settings, steps):
@@ -58,7 +59,7 @@ def test_one_seed_gives_one_result_by_any_route(project, command):
 
 
 def test_reuse_extracts_nothing(project, monkeypatch):
-    monkeypatch.delattr("vgse.pipeline.steps.extract.extract")
+    monkeypatch.delattr("vgse.store.encoders.extract")
     assert project.learned(project.run(out=project.home / "other", reuse=project.out).path) == project.learned()
 
 
@@ -76,8 +77,8 @@ def test_a_moved_run_without_its_inputs_predicts_exports_and_trains(project, fin
 DIE = """
 import os, pathlib, sys
 from vgse.cli import main
-import vgse.pipeline.steps.extract as extract
-extract.SHARD_SIZE = 16
+import vgse.pipeline.filling as filling
+filling.SHARD_SIZE = 16
 target, replace = sys.argv.pop(1), pathlib.Path.replace
 def dying(self, to):
     if target in str(to) and (target != "shards/features" or any(to.parent.glob("[!.]*"))):
@@ -180,7 +181,7 @@ def test_a_class_comes_and_goes_when_the_images_are_gone_broken_ones_too(project
 
 
 def test_a_run_from_a_newer_release_is_refused(project):
-    (project.out / "manifest.json").write_text(json.dumps({"kind": "vgse-run", "format_version": 2}))
+    (project.out / "manifest.json").write_text(json.dumps({"kind": "vgse-run", "format_version": FORMAT_VERSION + 1}))
     for action in (project.run, lambda: vgse.load(project.out), lambda: status(project.out)):
         with pytest.raises(vgse.InputError, match="newer release"):
             action()

@@ -33,7 +33,7 @@ class Name:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Appearance:
     """What an attribute's pixels show: the colours that it has, and whether it lacks detail, on or around objects."""
 
     colours: list[str]
@@ -42,7 +42,7 @@ class Evidence:
 
 
 def name_attributes(
-    mosaics: Sequence[Image.Image], evidence: Sequence[Evidence], vocabulary: Vocabulary, device: str = "cpu"
+    mosaics: Sequence[Image.Image], appearance: Sequence[Appearance], vocabulary: Vocabulary, device: str = "cpu"
 ) -> list[Name]:
     """A name for each attribute. Raises InputError where SigLIP is neither cached nor to be downloaded."""
     groups = {
@@ -55,21 +55,21 @@ def name_attributes(
     words = [word for group in groups.values() for word in group]
     return [
         choose_name(dict(zip(words, row, strict=True)), vocabulary, found)
-        for row, found in zip(scores, evidence, strict=True)
+        for row, found in zip(scores, appearance, strict=True)
     ]
 
 
-def choose_name(scores: Mapping[str, float], vocabulary: Vocabulary, evidence: Evidence) -> Name:
+def choose_name(scores: Mapping[str, float], vocabulary: Vocabulary, appearance: Appearance) -> Name:
     """The best-scoring words that the pixels bear out."""
 
     def best(words: list[str]) -> list[str]:
         return sorted(words, key=lambda word: -scores[word])
 
-    noun = best(vocabulary.backdrops if evidence.is_backdrop and vocabulary.backdrops else vocabulary.nouns)[0]
-    colour = [word for word in best(vocabulary.colours)[:LIKELY_COLOURS] if word in evidence.colours][:1]
+    noun = best(vocabulary.backdrops if appearance.is_backdrop and vocabulary.backdrops else vocabulary.nouns)[0]
+    colour = [word for word in best(vocabulary.colours)[:LIKELY_COLOURS] if word in appearance.colours][:1]
     if noun not in vocabulary.parts:
         return Name(" ".join([*colour, noun]), is_scenery=True)
-    textures = best([word for word in vocabulary.textures if (word == PLAIN) == evidence.is_flat])
+    textures = best([word for word in vocabulary.textures if (word == PLAIN) == appearance.is_flat])
     is_unclear = len(textures) > 1 and scores[textures[0]] - scores[textures[1]] < CLEAR_TEXTURE
     return Name(" ".join([*colour, *([] if is_unclear else textures[:1]), noun]))
 

@@ -28,6 +28,7 @@ class Dataset:
     validation_classes: list[int]  # a benchmark's own, else empty
     sources: list[Path]  # the lists, tables and .mat files that were read
     understood: list[str]  # a few lines for the user: the layout or columns, classes, unseen classes and split
+    split_is_seeded: bool = False  # no image was given as a test image
 
 
 def index_dataset(
@@ -75,7 +76,8 @@ def index_dataset(
         raise InputError(f"{data}: '{untrained[0]}' has no training image. Give it one, or list it as unseen.")
     validation_classes = sorted(label_of[name_key(name)] for name in validation)
     understood = [*listing.layout, *_describe_classes(classes, seen, labels), _describe_split(listing, images, splits)]
-    return Dataset(listing.root, classes, seen, images, validation_classes, [*listing.sources, *sources], understood)
+    sources, is_seeded = [*listing.sources, *sources], all(image.split != "test" for image in listing.images)
+    return Dataset(listing.root, classes, seen, images, validation_classes, sources, understood, is_seeded)
 
 
 def index_labelled(

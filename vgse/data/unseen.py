@@ -10,7 +10,7 @@ from vgse.data.tables.numbers import is_number
 from vgse.data.tables.sheets import TABLE_SUFFIXES
 from vgse.errors import InputError
 
-_MARKED_NEW = re.compile(r"\s*\(new\)$", re.IGNORECASE)
+MARKED_NEW = re.compile(r"\s*\(new\)$", re.IGNORECASE)
 _BETWEEN_NAMES = re.compile(r"[,;|\u3001\uff0c]")
 _AROUND_A_NAME = re.compile(r"[:=<>()\[\]{}/\\\"*`#\t\n]|\s[-\u2013\u2014&+]\s|\s(?:and|or)\s|^['-]|'$")
 
@@ -19,7 +19,7 @@ def read_unseen(path: Path, classes: Collection[str]) -> list[str]:
     """The names in a list of unseen classes. A first line that could as well be a header is refused."""
     names, first = read_list(path, classes, of_unseen=True)
     known = set(map(name_key, classes))
-    is_unknown = first and name_key(names[0]) not in known and not _MARKED_NEW.search(names[0])
+    is_unknown = first and name_key(names[0]) not in known and not MARKED_NEW.search(names[0])
     expects_header = path.suffix.lower() in TABLE_SUFFIXES or any(name_key(name) in known for name in names[1:])
     if first and is_unknown and expects_header:
         match_unseen(names, classes, (), str(path))  # A typo has a better message.
@@ -39,7 +39,7 @@ def match_unseen(
     or ends in `(new)`.
     """
     known = {name_key(name): name for name in [*empty_folders, *classes]}
-    names = {_MARKED_NEW.sub("", name.strip()): bool(_MARKED_NEW.search(name.strip())) for name in listed}
+    names = {MARKED_NEW.sub("", name.strip()): bool(MARKED_NEW.search(name.strip())) for name in listed}
     keys = {name_key(name) for name in names}
     staying = [name for name in classes if name_key(name) not in keys]
     unknown = [name for name, marked_new in names.items() if name_key(name) not in known and not marked_new]

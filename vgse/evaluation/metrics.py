@@ -10,9 +10,9 @@ import numpy as np
 from vgse.arrays import Array, softmax
 from vgse.classifier.gate import Gate
 from vgse.curves import best_among, harmonic_mean, per_class_accuracy, seen_unseen_curve
+from vgse.evaluation.labels import METRIC_LABELS
 
 Metrics = dict[str, float | None]
-METRIC_LABELS = {"zsl_top1": "T1", "unseen": "U", "seen": "S", "harmonic": "H", "ausuc": "AUSUC"}
 
 
 def zero_shot_metrics(scores: Array, labels: Array, seen: Array) -> Metrics:

@@ -1,1 +1,1 @@
-"""Settings, the run folder, and the stages that fill it."""
+"""Building a run: the plan of steps, the runner, and the steps themselves."""

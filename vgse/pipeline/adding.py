@@ -7,44 +7,62 @@ from pathlib import Path
 from typing import Any
 
 from vgse.data.images import ImageSource, open_image
-from vgse.data.names import name_key
+from vgse.data.inputs import Images, list_pictures
+from vgse.data.names import name_key, near_miss
+from vgse.data.unseen import MARKED_NEW
 from vgse.errors import InputError, suggestion
 from vgse.files import bytes_key, whole
 from vgse.pipeline import runner
-from vgse.pipeline.contents import EXAMPLES, Contents
-from vgse.pipeline.index import Addition
-from vgse.pipeline.pictures import Images, expand
+from vgse.pipeline.builder import build
 from vgse.pipeline.plan import Plan
+from vgse.store.index import EXAMPLES, Addition, Index
+from vgse.store.reader import open_run
 
 
 def add_class(
     run: Path, name: str, description: str | None, examples: Images | None, module: Any = None, device: str = "auto"
-) -> None:
-    """Only the quick steps are redone: the slow ones never read unseen classes. Adding a name again replaces it."""
+) -> str:
+    """Add an unseen class, and give its name. Only the quick steps are redone: the slow ones read no unseen class.
+
+    A name that was added before keeps its examples beside the new ones, and its description unless one is given.
+    """
     with runner.writing(run, device) as plan:
-        Contents(plan).require("validation")
-        if not (name := name.strip()):
-            raise InputError("The new class needs a name.")
-        if taken := [other for other in plan.index.classes if name_key(other) == name_key(name)]:
-            raise InputError(f"{run}: already has the class '{taken[0]}', from its data set.")
-        sources = [] if examples is None else [source for _, source, _ in expand(examples)]
-        files = sorted({_keep(source, plan.folder.path / EXAMPLES) for source in sources})
-        _update(plan, [*_others(plan, name), Addition(name, (description or "").strip(), files)], module)
+        open_run(run).record("validation")
+        index = plan.spec.index
+        name = _checked_name(run, index, name.strip())
+        added = {name_key(addition.name): addition for addition in index.added}
+        before = added.get(name_key(name), Addition(name, "", []))
+        sources = [] if examples is None else [source for _, source, _ in list_pictures(examples)]
+        files = sorted({*before.examples, *(_keep(source, plan.folder.path / EXAMPLES) for source in sources)})
+        added[name_key(name)] = Addition(
+            name, before.description if description is None else description.strip(), files
+        )
+        _update(plan, list(added.values()), module)
+    return name
 
 
 def remove_class(run: Path, name: str, module: Any = None, device: str = "auto") -> None:
     with runner.writing(run, device) as plan:
-        if (others := _others(plan, name)) == plan.index.added:
-            raise InputError(f"{run}: no class '{name}' was added.{suggestion(name, (one.name for one in others))}")
+        added = plan.spec.index.added
+        if (others := [addition for addition in added if name_key(addition.name) != name_key(name)]) == added:
+            raise InputError(f"{run}: no class '{name}' was added.{suggestion(name, (one.name for one in added))}")
         _update(plan, others, module)
 
 
-def _others(plan: Plan, name: str) -> list[Addition]:
-    return [addition for addition in plan.index.added if name_key(addition.name) != name_key(name)]
+def _checked_name(run: Path, index: Index, typed: str) -> str:
+    """The name without any `(new)`. Without that mark, a name near one that the run has is refused as a slip."""
+    if not (name := MARKED_NEW.sub("", typed)):
+        raise InputError("The new class needs a name.")
+    known = {name_key(other): other for other in [*(addition.name for addition in index.added), *index.classes]}
+    if known.get(name_key(name)) in index.classes:
+        raise InputError(f"{run}: already has the class '{known[name_key(name)]}', from its data set.")
+    if name == typed and name_key(name) not in known and (meant := near_miss(name, known.values())):
+        raise InputError(f"{run}: '{name}' is close to its class '{meant}'. If it is another, write '{name} (new)'.")
+    return name
 
 
 def _update(plan: Plan, added: list[Addition], module: Any) -> None:
-    runner.advance(replace(plan, index=replace(plan.index, added=added)), "evaluate", module)
+    build(replace(plan, spec=replace(plan.spec, index=replace(plan.spec.index, added=added))), "evaluate", module)
 
 
 def _keep(source: ImageSource, folder: Path) -> str:

@@ -1,38 +1,34 @@
 """What can be found wrong before any slow work starts."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from vgse.errors import InputError
 from vgse.knowledge.sources import check_source, text_model
-from vgse.pipeline.contents import Contents
-from vgse.pipeline.index import check_size
+from vgse.pipeline.limits import check_classes, check_patches
 from vgse.pipeline.steps import knowledge
+from vgse.store.encoders import RunEncoders
+from vgse.store.reader import StoredRun
 
 SMALLEST_FOLD = 0.64  # A fold learns from about four fifths of the images of four fifths of the classes.
 
 
-def check_input(contents: Contents) -> None:
-    plan, settings, index = contents.plan, contents.settings, contents.plan.index
-    stale = {step.name for step in plan.steps() if not plan.is_current(step)}
-    wanted = {step.name for step in plan.steps(contents.until)}
+def check_input(
+    run: StoredRun, encoders: RunEncoders, wanted: Collection[str], current: Collection[str], reuses: bool
+) -> None:
+    """Refuse bad input. The steps in `wanted` are to be finished, and those in `current` are up to date already."""
+    settings, index, spec = run.settings, run.index, run.spec
     if "cluster" in wanted:
-        patches = sum(row.split == "train" for row in index.rows) * settings.segment.grid**2
-        patches = int(patches * SMALLEST_FOLD) if index.classes else patches
-        check_size(index.data, index.classes, index.seen, patches, settings.cluster.attributes)
-    if "report" in wanted & stale and settings.report.vocabulary and not Path(settings.report.vocabulary).is_file():
-        raise InputError(f"{settings.report.vocabulary}: no such vocabulary file.")
-    if "knowledge" in stale:
-        for source in settings.knowledge:
+        check_classes(index)
+        patches = sum(image.split == "train" for image in index.images) * spec.backbone.regions
+        check_patches(index, int(patches * SMALLEST_FOLD) if index.classes else patches, settings.cluster.attributes)
+    vocabulary = settings.report.vocabulary
+    if "report" in wanted and "report" not in current and vocabulary and not Path(vocabulary).is_file():
+        raise InputError(f"{vocabulary}: no such vocabulary file.")
+    if index.classes and "knowledge" not in current:
+        for source in spec.sources:
             check_source(source)
-        if not any(map(text_model, settings.knowledge)) and (contents.backbone_is_new or "knowledge" not in wanted):
-            knowledge.read_sources(contents, anchors=[])  # Coverage comes first, when converting a backbone is slow.
-    if "extract" in wanted and contents.backbone_is_new and not (contents.reuse and plan.backbone.is_module):
-        _ = contents.backbone
-
-
-def lost_shards(contents: Contents, step: str) -> bool:
-    """Whether shards that the finished `step` stored have since been deleted."""
-    if step not in ("segment", "extract"):
-        return False
-    store, images = contents.regions if step == "segment" else contents.features, contents.all_images
-    return any(key not in store for key in images["key"][images["skipped"] != "broken"])
+        if not any(map(text_model, spec.sources)) and ("extract" not in current or "knowledge" not in wanted):
+            knowledge.read_sources(run, [], "cpu")  # Coverage comes first, when converting a backbone is slow.
+    if "extract" in wanted and "extract" not in current and not (reuses and spec.backbone.is_module):
+        _ = encoders.backbone, encoders.image_text

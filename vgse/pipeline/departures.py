@@ -1,11 +1,11 @@
 """What keeps a run from being strict zero-shot."""
 
-from vgse.pipeline.contents import Contents
+from vgse.store.reader import StoredRun
 
 
-def departures(contents: Contents) -> list[str]:
+def departures(run: StoredRun) -> list[str]:
     """The names of the departures that apply to the run."""
-    knowledge, images = contents.require("knowledge"), contents.require("segment")
+    knowledge, images = run.summary("knowledge"), run.summary("segment")
     found = {
         "web-pretrained": knowledge["web_pretrained"],
         "imagenet-overlap": knowledge["imagenet_overlap"],

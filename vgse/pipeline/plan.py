@@ -1,94 +1,20 @@
-"""The steps of a run, what each depends on, and which of them are stale.
+"""The steps of a run, what each may read, and which of them are stale.
 
-This module reads only JSON, so that `status` and a rerun with nothing to do answer at once.
+Nothing here imports NumPy, so that `status` and a rerun with nothing to do answer at once.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from vgse.encoders.spec import BackboneSpec
 from vgse.errors import InputError, suggestion
 from vgse.files import content_key, fingerprint
-from vgse.pipeline.folder import Record, RunFolder
-from vgse.pipeline.index import Index
-from vgse.settings import Settings
+from vgse.store.folder import RunFolder
+from vgse.store.migrations import fingerprinted
+from vgse.store.records import RENAMES, STAGE_OF, WITHOUT_CLASSES, Record, given
+from vgse.store.spec import RunSpec
 
 STAGES = ("segment", "extract", "cluster", "embed", "train", "evaluate", "report")
-RENAMES = "names.csv"
-
-
-@dataclass(frozen=True)
-class Plan:
-    """A run folder, with the settings and the data that it should come to reflect."""
-
-    folder: RunFolder
-    settings: Settings
-    index: Index
-
-    @property
-    def backbone(self) -> BackboneSpec:
-        options = self.settings.extract
-        weights = self.index.files.get(options.backbone, ["", ""])[1]
-        regions = self.settings.segment.grid**2
-        return BackboneSpec(
-            options.backbone, options.architecture, options.layer, options.size, options.precision, regions, weights
-        )
-
-    def content(self, name: str) -> str:
-        """A file's content key, or `name` itself if it is no file."""
-        return self.index.files.get(name, ["", name])[1]
-
-    @property
-    def backbone_key(self) -> str:
-        return fingerprint(self.backbone.key_fields | {"name": self.content(self.backbone.name)})
-
-    @property
-    def regions_name(self) -> str:
-        return "regions-" + fingerprint(self.settings.segment.grid, self.settings.segment.compactness)
-
-    @property
-    def features_name(self) -> str:
-        return "features-" + fingerprint(self.regions_name, self.backbone_key, self.settings.extract.mode)
-
-    def steps(self, until: str = STAGES[-1]) -> list["Step"]:
-        """The steps of the stages up to `until`. Without classes, those that need them are left out."""
-        if until not in STAGES:
-            raise InputError(f"'{until}' is not a stage.{suggestion(until, STAGES)} They are {', '.join(STAGES)}.")
-        stages = STAGES[: STAGES.index(until) + 1]
-        return [step for step in STEPS if step.stage in stages and (self.index.classes or not step.needs_classes)]
-
-    def records(self) -> dict[str, Record | None]:
-        return {step.name: self.folder.record(step.name) for step in self.steps()}
-
-    def finished(self, *, current: bool = False) -> dict[str, Record]:
-        """The records of the steps that were made from what the earlier steps now hold.
-
-        With `current`, they must also match the settings and the data. Reading a run asks that only of `segment` and
-        `extract`, whose classes and backbone a reader takes from the settings. So a run stays readable when a later
-        release adds a setting to another stage.
-        """
-        records = self.records()
-        for step in self.steps():
-            record = records[step.name]
-            exact = current or step.name in ("segment", "extract")
-            if record and (record.needs != step.found(records) or (exact and record.inputs != self.inputs(step))):
-                records[step.name] = None
-        return {name: record for name, record in records.items() if record}
-
-    def is_current(self, step: "Step") -> bool:
-        """Whether the step can stay as it is, given the earlier steps as they now are."""
-        records = self.records()
-        record = records[step.name]
-        return record is not None and (record.inputs, record.needs) == (self.inputs(step), step.found(records))
-
-    def inputs(self, step: "Step") -> str:
-        return fingerprint(step.inputs(self))
-
-    @cached_property
-    def rows_key(self) -> str:
-        return fingerprint([row[:5] for row in self.index.rows])
 
 
 @dataclass(frozen=True)
@@ -96,60 +22,130 @@ class Step:
     """A unit of work with a folder of its own, built by `vgse.pipeline.steps.<name>.build`.
 
     A stage is one step, or two where the slower part reads seen classes alone and so outlives a change to the others.
+
+    Attributes:
+        reads: All that it can read of earlier steps, as `step` or `step.part`. It is redone when one of them changes.
+        settings: The sections of the settings that it can read. `inputs` or the steps that it reads must cover them.
+        inputs: A fingerprint of its own settings and input files. It is redone when that changes.
+        shards: The folders of shards that it fills. It is redone when they lack an image.
     """
 
     name: str
-    stage: str
-    needs: tuple[str, ...]
-    inputs: Callable[[Plan], Any]
-    needs_classes: bool = True
+    reads: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ()
+    inputs: Callable[["Plan"], str] = lambda plan: fingerprint(None)
+    shards: Callable[[RunSpec], list[str]] = lambda spec: []
 
-    def found(self, records: dict[str, Record | None]) -> dict[str, str]:
-        """The fingerprints that `records` give for what this step needs. Empty ones stand for unfinished steps."""
-        parts = {need: need.partition(".") for need in self.needs}
-        return {
-            need: record.gives[part or "all"] if (record := records[name]) else ""
-            for need, (name, _, part) in parts.items()
-            if name in records
-        }
+    @property
+    def stage(self) -> str:
+        return STAGE_OF.get(self.name, self.name)
 
 
-def _classes(plan: Plan) -> Any:
-    return plan.index.classes, plan.index.seen, plan.index.added
+@dataclass(frozen=True)
+class Plan:
+    """A run folder, with the settings and the data that it should come to reflect."""
+
+    folder: RunFolder
+    spec: RunSpec
+
+    def steps(self, until: str = STAGES[-1]) -> list[Step]:
+        """The steps of the stages up to `until`. Without classes, those that need them are left out."""
+        if until not in STAGES:
+            raise InputError(f"'{until}' is not a stage.{suggestion(until, STAGES)} They are {', '.join(STAGES)}.")
+        stages, has_classes = STAGES[: STAGES.index(until) + 1], bool(self.spec.index.classes)
+        return [step for step in STEPS if step.stage in stages and (has_classes or step.name in WITHOUT_CLASSES)]
+
+    def is_current(self, step: Step, record: Record | None, earlier: Mapping[str, Record]) -> bool:
+        """Whether `record` was made from these settings and data, and from the `earlier` steps."""
+        return (
+            record is not None
+            and all(given(earlier, need) == then for need, then in record.needs.items())
+            and record.inputs == step.inputs(self)
+        )
+
+    def current(self, records: Mapping[str, Record], until: str = STAGES[-1]) -> dict[str, Record]:
+        """Those of `records` that need not be built again."""
+        found: dict[str, Record] = {}
+        for step in self.steps(until):
+            if self.is_current(step, records.get(step.name), found):
+                found[step.name] = records[step.name]
+        return found
+
+    def lacks_shards(self, step: Step, record: Record) -> bool:
+        """Whether the step has yet to store some readable image: a new one, or one whose shard was deleted."""
+        unreadable = set(record.unreadable)
+        return any(self.folder.unstored(name, self.spec.index) - unreadable for name in step.shards(self.spec))
+
+    def section(self, name: str) -> dict[str, Any]:
+        return fingerprinted(self.spec.settings, name)
 
 
-def _knowledge(plan: Plan) -> Any:
-    options, sources = (
-        plan.settings.embed,
-        [plan.content(source.removeprefix("text:")) for source in plan.settings.knowledge],
-    )
-    return _classes(plan), sources, plan.backbone_key, options.anchors, options.prompt
+def _knowledge_inputs(plan: Plan) -> str:
+    spec, options = plan.spec, plan.spec.settings.embed
+    sources = [spec.content(source.removeprefix("text:")) for source in spec.sources]
+    inputs = [spec.class_inputs, sources, spec.backbone_key, options.anchors, options.prompt]
+    return fingerprint(inputs + spec.encoder_shards[1:])
 
 
-def _segment(plan: Plan) -> Any:
-    return _classes(plan), plan.index.validation_classes, plan.rows_key, plan.regions_name
+def _report_inputs(plan: Plan) -> str:
+    """The page holds copies of the photos, so it is stale once one of them is deleted or edited."""
+    spec, renames = plan.spec, plan.folder.path / RENAMES
+    vocabulary = spec.content(spec.settings.report.vocabulary)
+    names = renames.is_file() and content_key(renames)
+    return fingerprint([plan.section("report"), vocabulary, names, *spec.index.changed_images()])
 
 
-def _report(plan: Plan) -> Any:
-    options, renames = plan.settings.report, plan.folder.path / RENAMES
-    return options.model_dump(), plan.content(options.vocabulary), renames.is_file() and content_key(renames)
+_SEEN_KNOWLEDGE = ("knowledge.seen_vectors", "knowledge.seen_anchors")
+_SEEN_CLASSES = ("segment.train", "extract.image_features", *_SEEN_KNOWLEDGE, "cluster")
 
-
+# `knowledge` is first, as it is the likeliest to refuse the input. `extract` stores each picture's regions along with
+# its features, so `segment` decodes pictures only when it runs alone.
 STEPS = (
-    Step("knowledge", "cluster", (), _knowledge),
-    Step("segment", "segment", (), _segment, needs_classes=False),
-    Step("extract", "extract", ("segment",), lambda plan: plan.features_name, needs_classes=False),
+    Step("knowledge", settings=("knowledge", "embed"), inputs=_knowledge_inputs),
+    Step(
+        "extract",
+        settings=("extract",),
+        inputs=lambda plan: plan.spec.extract_key,
+        shards=lambda spec: [spec.region_shards, *spec.encoder_shards],
+    ),
+    Step(
+        "segment",
+        settings=("segment",),
+        inputs=lambda plan: plan.spec.segment_key,
+        shards=lambda spec: [spec.region_shards],
+    ),
     Step(
         "cluster",
-        "cluster",
-        ("segment.train", "extract.features", "knowledge.seen_vectors"),
-        lambda plan: (plan.settings.cluster.model_dump(), plan.settings.seed),
-        needs_classes=False,
+        reads=("segment.train", "extract.features", "knowledge.seen_vectors"),
+        settings=("cluster", "seed"),
+        inputs=lambda plan: fingerprint([plan.section("cluster"), plan.spec.settings.seed]),
     ),
-    Step("relations", "embed", ("cluster", "knowledge.seen_hints"), lambda plan: plan.settings.embed.model_dump()),
-    Step("embed", "embed", ("segment", "cluster", "knowledge", "relations"), lambda plan: None, needs_classes=False),
-    Step("validation", "train", ("relations", "segment.unlabelled"), lambda plan: plan.settings.train.model_dump()),
-    Step("train", "train", ("validation", "embed.classes"), lambda plan: None),
-    Step("evaluate", "evaluate", ("segment", "knowledge", "train"), lambda plan: None),
-    Step("report", "report", ("embed", "evaluate"), _report, needs_classes=False),
+    Step(
+        "relations",
+        reads=(*_SEEN_CLASSES, "extract.features"),
+        settings=("embed",),
+        inputs=lambda plan: fingerprint(plan.section("embed")),
+    ),
+    Step("embed", reads=("segment", "extract.features", "cluster", "knowledge", "relations"), settings=("embed",)),
+    Step(
+        "validation",
+        reads=(*_SEEN_CLASSES, "segment.unlabelled", "relations", "embed.seen"),
+        settings=("train", "seed"),
+        inputs=lambda plan: fingerprint(plan.section("train")),
+    ),
+    Step(
+        "train",
+        reads=(
+            *("segment.train", "segment.example", "segment.unlabelled", "extract.image_features"),
+            *("knowledge", "cluster", "relations", "embed.seen", "embed.classes", "validation"),
+        ),
+        settings=("train", "seed"),
+    ),
+    Step("evaluate", reads=("segment", "extract.image_features", "knowledge", "train")),
+    Step(
+        "report",
+        reads=("segment", "extract", "knowledge", "cluster", "relations", "embed", "train", "evaluate"),
+        settings=("report", "knowledge", "extract", "cluster", "seed"),
+        inputs=_report_inputs,
+    ),
 )

@@ -1,29 +1,23 @@
-"""Bringing a run up to date: the commands that write."""
+"""Starting and resuming runs: what the commands that write have in common."""
 
-import importlib
-import logging
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from vgse.devices import pick_device
+from vgse import progress
+from vgse.data.names import name_key, some_names
 from vgse.errors import InputError
-from vgse.files import content_key, fingerprint, read_json, remove, write_json
-from vgse.pipeline.folder import METRICS, RECORD, Record, RunFolder
-from vgse.pipeline.index import Index, restamp, scan
-from vgse.pipeline.plan import STAGES, Plan, Step
+from vgse.pipeline.builder import build
+from vgse.pipeline.plan import STAGES, Plan
 from vgse.settings import Settings, resolve
+from vgse.store.folder import RunFolder
+from vgse.store.index import Index, data_name, scan
+from vgse.store.spec import RunSpec
 
-if TYPE_CHECKING:
-    from vgse.data.demo import Demo
-    from vgse.pipeline.contents import Contents
-
-log = logging.getLogger(__name__)
-
-DEMO_RUN = Path("artifacts/demo")
+RUNS = Path("artifacts")
+DEMO_RUN = RUNS / "demo"
 
 
 @dataclass(frozen=True)
@@ -40,7 +34,13 @@ class Options:
         return cls(recipes, {**flags, **{key: value for key, value in named.items() if value is not None}}, module)
 
 
-def draw_demo_into(out: Path) -> "Demo":
+def column_flags(label: str | None, split: str | None, group: str | None) -> dict[str, str | None]:
+    """The settings behind the options that name a table's columns."""
+    return {"segment.class_column": label, "segment.split_column": split, "segment.group_column": group}
+
+
+def prepare_demo(out: Path, recipes: Sequence[str]) -> dict[str, Any]:
+    """Draw the demo's data set inside the run folder `out`. Gives the arguments with which `run` runs on it."""
     from vgse.data.demo import draw_demo
 
     folder = RunFolder(out)
@@ -48,14 +48,9 @@ def draw_demo_into(out: Path) -> "Demo":
     with folder.locked():
         if folder.started and not (out / "demo").is_dir():
             raise InputError(f"{out}: holds a run on other data, which the demo would replace. Choose another --out.")
-        return draw_demo(out / "demo")
-
-
-def default_out(data: Path) -> Path:
-    """`artifacts/<name>`, named after the data set rather than after its `images` folder."""
-    data = data.resolve()
-    named = data.parent if data.name.lower() in ("images", "jpegimages", "jpg", "data") else data
-    return Path("artifacts", named.name if named.is_dir() else named.stem)
+        drawn = draw_demo(out / "demo")
+    knowledge, config = [str(drawn.attributes)], ["demo", *recipes]
+    return {"data": drawn.images, "out": out, "unseen": drawn.unseen, "knowledge": knowledge, "config": config}
 
 
 def start(
@@ -67,129 +62,80 @@ def start(
     unlabelled: Path | None = None,
     reuse: Path | None = None,
     until: str = STAGES[-1],
-) -> Plan:
-    """Index `data` and run the stages up to `until`. Settings start from the defaults, not from an earlier run's."""
-    settings, folder = (
-        resolve(Settings(), options.recipes, options.flags),
-        RunFolder((out or default_out(data)).absolute()),
-    )
-    listed = (
-        str(unseen.absolute())
-        if isinstance(unseen, Path)
-        else None
-        if unseen is None
-        else [str(name) for name in unseen]
-    )
+    discard: bool = False,
+) -> Path:
+    """Index `data`, run the stages up to `until`, and give the run folder.
+
+    Settings start from the defaults, not from an earlier run's. `discard` allows a rerun to train on classes that were
+    unseen, and to drop added classes that do not belong to the new data.
+    """
+    settings = resolve(Settings(), options.recipes, options.flags)
+    folder = RunFolder(out or RUNS / data_name(data))
+    listed = str(unseen.absolute()) if isinstance(unseen, Path) else None if unseen is None else list(map(str, unseen))
     index = Index(str(data.absolute()), listed, str(unlabelled.absolute()) if unlabelled else None)
     if reuse:
         RunFolder(reuse).check()
     if folder.started:
-        folder.check()
-        earlier = folder.index()
+        earlier = folder.snapshot().spec.index
         if out is None and Path(earlier.data).resolve() != data.resolve():
             raise InputError(f"{folder.path}: holds a run on {earlier.data}. Name a run folder with --out.")
-        index = replace(index, rows=earlier.rows)
-    index = scan(index, settings)
-    Plan(folder, settings, index).steps(until)
+        index = replace(index, images=earlier.images, keys=earlier.keys, stamps=earlier.stamps)
+    index = _scanned(index, settings)
+    Plan(folder, RunSpec(settings, index)).steps(until)
     folder.create()
     with folder.locked():
         if folder.started:
-            earlier = folder.index()
-            index = replace(
-                index,
-                added=earlier.added if earlier.classes == index.classes or earlier.data == index.data else [],
-                files=earlier.files,
+            index = _following(folder.snapshot().spec.index, index, folder.path, discard)
+        build(Plan(folder, RunSpec(settings, index)), until, options.module, reuse)
+    return folder.path
+
+
+def _scanned(index: Index, settings: Settings) -> Index:
+    index, understood = scan(index, settings.segment)
+    progress.say(understood)
+    return index
+
+
+def _following(earlier: Index, index: Index, run: Path, discard: bool) -> Index:
+    """`index`, with what the run keeps from `earlier`. A rerun that would discard work unasked is refused."""
+    seen_now = {name_key(name): seen for name, seen in zip(index.classes, index.seen, strict=True)}
+    is_same_set = any(name_key(name) in seen_now for name in earlier.classes)
+    is_same_set |= bool(index.classes) and not set(index.keys).isdisjoint(earlier.keys)
+    go_on = "Or use another --out, or give --discard (in Python, discard=True) to go on all the same."
+    if not discard and is_same_set and index.unseen is None:
+        hidden = [name for name, seen in zip(earlier.classes, earlier.seen, strict=True) if not seen]
+        if lost := [name for name in hidden if seen_now.get(name_key(name), earlier.unseen is not None)]:
+            listed = earlier.unseen if isinstance(earlier.unseen, str) else "with their names"
+            raise InputError(
+                f"{run}: these classes are unseen in it, and would now be trained on or dropped: {some_names(lost)}.\n"
+                f"Give --unseen {listed} to keep them unseen. {go_on}"
             )
-        return advance(Plan(folder, settings, index), until, options.module, reuse)
+    if not discard and not is_same_set and earlier.added:
+        names = some_names([addition.name for addition in earlier.added])
+        raise InputError(
+            f"{run}: holds a run on other data, and would lose its added classes: {names}.\n"
+            f"Take them back with `vgse add --remove`. {go_on}"
+        )
+    return replace(index, added=earlier.added if is_same_set else [], files=earlier.files, revisions=earlier.revisions)
 
 
-def resume(run: Path, until: str, options: Options) -> Plan:
+def resume(run: Path, until: str, options: Options) -> None:
     """Run a stage of an existing run, and any stale one before it. Settings start from the run's own."""
     with writing(run) as before:
-        settings = resolve(before.settings, options.recipes, options.flags)
-        index = before.index if settings.segment == before.settings.segment else scan(before.index, settings)
-        plan = Plan(before.folder, settings, index)
+        index, settings = before.spec.index, resolve(before.spec.settings, options.recipes, options.flags)
+        if settings.segment != before.spec.settings.segment:
+            index = _scanned(index, settings)
+        plan = Plan(before.folder, RunSpec(settings, index))
         if all(step.name != until for step in plan.steps(until)):
             raise InputError(f"{run}: its images have no classes, so there is nothing to {until}.")
-        return advance(plan, until, options.module)
+        build(plan, until, options.module)
 
 
 @contextmanager
 def writing(run: Path, device: str = "auto") -> Iterator[Plan]:
-    """A stored run, with its lock held."""
-    RunFolder(run).check()
-    with RunFolder(run).locked():
-        yield open_plan(run, device)
-
-
-def open_plan(run: Path, device: str = "auto") -> Plan:
-    """A run as it is stored, but for its device, which belonged to the machine that made it."""
-    folder = RunFolder(run.absolute())
+    """Hold a run's lock, and give its stored plan but for the device, which belonged to the machine that made it."""
+    folder = RunFolder(run)
     folder.check()
-    return Plan(folder, resolve(folder.settings(), [], {"device": device}), folder.index())
-
-
-def with_current_files(plan: Plan) -> Plan:
-    settings = plan.settings
-    names = [
-        *(source.removeprefix("text:") for source in settings.knowledge),
-        settings.extract.backbone,
-        settings.report.vocabulary,
-    ]
-    return replace(plan, index=restamp(plan.index, names))
-
-
-def advance(plan: Plan, until: str, module: Any = None, reuse: Path | None = None) -> Plan:
-    """Build each stale step in turn. The caller holds the lock.
-
-    Nothing in the run changes until the checks, and the knowledge step, have found the input good.
-    """
-    plan = with_current_files(plan)
-    if plan.settings.device != "auto":
-        pick_device(plan.settings.device)
-    is_stale = not {step.name for step in plan.steps(until)} <= plan.finished(current=True).keys()
-    is_new = not plan.folder.started or (plan.settings, plan.index) != (plan.folder.settings(), plan.folder.index())
-    if is_stale or (is_new and plan.settings != plan.folder.settings()):
-        _build_stale(plan, until, module, reuse)
-    elif is_new:
-        plan.folder.save(plan.settings, plan.index)
-    _publish_metrics(plan)
-    return plan
-
-
-def _build_stale(plan: Plan, until: str, module: Any, reuse: Path | None) -> None:
-    from vgse.pipeline.checks import check_input, lost_shards
-    from vgse.pipeline.contents import Contents
-
-    contents, steps = Contents(plan, module, until, reuse), plan.steps(until)
-    check_input(contents)
-    if steps[0].name == "knowledge" and not plan.is_current(steps[0]):
-        _build(steps[0], contents)
-    plan.folder.save(plan.settings, plan.index)
-    for step in steps:
-        if not plan.is_current(step) or lost_shards(contents, step.name):
-            _publish_metrics(plan)
-            _build(step, contents)
-
-
-def _build(step: Step, contents: "Contents") -> None:
-    plan, began = contents.plan, time.perf_counter()
-    with plan.folder.replacing(step.name) as folder:
-        gives, summary = importlib.import_module(f"vgse.pipeline.steps.{step.name}").build(contents, folder)
-        inputs, needs = plan.inputs(step), step.found(plan.records())
-        learned = sorted(map(content_key, folder.glob("*.safetensors")))
-        files = sorted(file.name for file in folder.iterdir())
-        write_json(
-            folder / RECORD,
-            asdict(Record(inputs, needs, {"all": fingerprint(inputs, needs, learned)} | gives, summary, files)),
-        )
-    log.info("%-10s %.1f s", step.name, time.perf_counter() - began)
-
-
-def _publish_metrics(plan: Plan) -> None:
-    """Keep `metrics.json` at the top of the run just while it describes the run's settings and data."""
-    target = plan.folder.path / METRICS
-    if "evaluate" not in plan.finished(current=True):
-        remove(target)
-    elif not target.exists() or read_json(target) != read_json(plan.folder.path / "evaluate" / METRICS):
-        write_json(target, read_json(plan.folder.path / "evaluate" / METRICS))
+    with folder.locked():
+        stored = folder.snapshot().spec
+        yield Plan(folder, replace(stored, settings=resolve(stored.settings, [], {"device": device})))

@@ -1,5 +1,6 @@
 """A run's state and results, in words."""
 
+import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -7,46 +8,52 @@ from pathlib import Path
 from typing import Any
 
 from vgse.errors import InputError
-from vgse.files import read_json
-from vgse.pipeline import runner
-from vgse.pipeline.folder import METRICS
-from vgse.pipeline.index import scan
+from vgse.evaluation.labels import METRIC_LABELS
+from vgse.pipeline.pinning import with_current_files
 from vgse.pipeline.plan import STAGES, Plan
-
-FIGURES = {"zsl_top1": "T1", "unseen": "U", "seen": "S", "harmonic": "H", "ausuc": "AUSUC"}
+from vgse.store.folder import RunFolder, Snapshot
+from vgse.store.index import scan
+from vgse.store.records import METRICS
 
 
 def status(run: Path) -> str:
     """Each stage as done, stale or missing, against the data and the input files as they are now."""
-    plan = runner.with_current_files(runner.open_plan(run))
-    with suppress(InputError):  # The images may be gone, which leaves the run as good as it was.
-        plan = replace(plan, index=scan(plan.index, plan.settings))
-    lines, done = [], plan.finished(current=True)
-    for stage in (stage for stage in STAGES if stage in {step.name for step in plan.steps()}):
-        state = "done" if stage in done else "stale" if plan.folder.record(stage) else "missing"
-        lines.append(f"{stage:<9} {state:<8} {_detail(plan, stage) if state == 'done' else ''}".rstrip())
-    return "\n".join([*lines, *([results(plan)] if "evaluate" in done else [])])
+    folder = RunFolder(run)
+    stored = folder.snapshot((".json",))
+    spec = with_current_files(stored.spec)
+    with suppress(InputError):  # The images may be gone, which leaves the model as good as it was.
+        spec = replace(spec, index=scan(spec.index, spec.settings.segment)[0])
+    plan = Plan(folder, spec)
+    lines, current, steps = [], plan.current(stored.records), {step.name: step for step in plan.steps()}
+    for stage in (stage for stage in STAGES if stage in steps):
+        is_done = stage in current and not plan.lacks_shards(steps[stage], current[stage])
+        state = "done" if is_done else "stale" if stage in stored.records else "missing"
+        lines.append(f"{stage:<9} {state:<8} {_detail(folder, stored, stage) if is_done else ''}".rstrip())
+    return "\n".join([*lines, *([_results(stored)] if "evaluate" in current else [])])
 
 
-def outcome(plan: Plan, stage: str) -> str:
+def outcome(run: Path, stage: str) -> str:
     """What a command prints when it has reached `stage`."""
-    lines = [results(plan)] if stage in ("evaluate", "report") and "evaluate" in plan.finished() else []
+    folder = RunFolder(run)
+    stored = folder.snapshot((".json",))
+    has_results = stage in ("evaluate", "report") and "evaluate" in stored.spec.usable(stored.records)
+    lines = [_results(stored)] if has_results else []
     if stage != "evaluate":
-        lines.append(f"{stage}: {_detail(plan, stage) or 'done'}")
+        lines.append(f"{stage}: {_detail(folder, stored, stage) or 'done'}")
     return "\n".join(lines)
 
 
-def results(plan: Plan) -> str:
-    return metrics_table(read_json(plan.folder.path / "evaluate" / METRICS))
+def _results(stored: Snapshot) -> str:
+    return metrics_table(json.loads(stored.files[f"evaluate/{METRICS}"]))
 
 
 def metrics_table(metrics: Mapping[str, Any]) -> str:
     def row(title: str, figures: Mapping[str, Any]) -> str:
         return f"{title:<10}" + "".join(
-            f"{'-' if figures[key] is None else f'{figures[key]:.1f}':>7}" for key in FIGURES
+            f"{'-' if figures[key] is None else f'{figures[key]:.1f}':>7}" for key in METRIC_LABELS
         )
 
-    lines = [" " * 10 + "".join(f"{label:>7}" for label in FIGURES.values())]
+    lines = [" " * 10 + "".join(f"{label:>7}" for label in METRIC_LABELS.values())]
     lines += [row("test", metrics), row("validation", metrics["validation"])]
     if metrics["test_images"]:
         lines.append(
@@ -58,12 +65,9 @@ def metrics_table(metrics: Mapping[str, Any]) -> str:
     return "\n".join([*lines, f"departures from strict zero-shot: {', '.join(metrics['departures']) or 'none'}"])
 
 
-def _detail(plan: Plan, stage: str) -> str:
-    def summary(step: str) -> dict[str, Any]:
-        record = plan.folder.record(step)
-        return record.summary if record else {}
-
-    if not (found := summary(stage)) and stage != "report":
+def _detail(folder: RunFolder, stored: Snapshot, stage: str) -> str:
+    summaries = {step: record.summary for step, record in stored.records.items()}
+    if not (found := summaries.get(stage, {})) and stage != "report":
         return ""
     match stage:
         case "segment":
@@ -73,10 +77,10 @@ def _detail(plan: Plan, stage: str) -> str:
         case "cluster":
             return f"{found['attributes']} attributes"
         case "embed":
-            relation = summary("relations")["relation"]
-            shares = zip(summary("knowledge")["sources"], relation["sources"], strict=True)
+            relation = summaries["relations"]["relation"]
+            shares = zip(summaries["knowledge"]["sources"], relation["sources"], strict=True)
             sources = ", ".join(f"{name} {share:.0%}" for name, share in shares)
             return f"{found['dimensions']} dimensions, by {relation['method']} on {sources}"
         case "train":
             return found["model"]
-    return str(plan.folder.path / "report" / "index.html")
+    return str(folder.path / "report" / "index.html")

@@ -1,26 +1,27 @@
 """Score the test images, once. No other step reads their labels."""
 
-from pathlib import Path
 from typing import Any
 
 from vgse.arrays import Array
 from vgse.evaluation.metrics import score_test_set
 from vgse.files import write_json
-from vgse.pipeline.contents import Built, Contents
 from vgse.pipeline.departures import departures
-from vgse.pipeline.folder import METRICS
+from vgse.pipeline.job import Built, Job
+from vgse.store.reader import StoredRun
+from vgse.store.records import METRICS
 
 
-def build(contents: Contents, folder: Path) -> Built:
-    test = contents.images("test")
-    features = contents.image_features(test["key"].tolist())
-    write_json(folder / METRICS, measure(contents, features, test["label"].to_numpy()))
-    return {}, {}
+def build(job: Job) -> Built:
+    run, folder = job.run, job.folder
+    test = run.images("test")
+    features = run.image_features(test["key"].tolist())
+    write_json(folder / METRICS, measure(run, features, test["label"].to_numpy()))
+    return Built()
 
 
-def measure(contents: Contents, features: Array, labels: Array) -> dict[str, Any]:
+def measure(run: StoredRun, features: Array, labels: Array) -> dict[str, Any]:
     """The contents of `metrics.json` for these images."""
-    scorer, gate, seen = contents.scorer, contents.gate, contents.seen
-    validation = contents.require("train").get("validation") or contents.require("validation")["metrics"]
+    scorer, gate, seen = run.scorer, run.gate, run.seen
+    validation = run.summary("train")["validation"]
     figures = score_test_set(scorer.logits, gate, features, labels, seen)
-    return {**figures, "test_images": len(labels), "validation": validation, "departures": departures(contents)}
+    return {**figures, "test_images": len(labels), "validation": validation, "departures": departures(run)}

@@ -15,64 +15,64 @@ from vgse.knowledge.prompts import class_vectors
 from vgse.knowledge.sources import Classes, Reading, read_source, text_model
 from vgse.knowledge.vectors import Knowledge
 from vgse.knowledge.wordnet import imagenet_classes
-from vgse.pipeline import storage
-from vgse.pipeline.contents import Built, Contents
+from vgse.pipeline.job import Built, Job
+from vgse.store import tensors
+from vgse.store.reader import StoredRun
 
 log = logging.getLogger(__name__)
 
 
-def build(contents: Contents, folder: Path) -> Built:
-    settings, seen = contents.settings, contents.seen
-    info = None if contents.plan.backbone.is_module else contents.backbone.info
+def build(job: Job) -> Built:
+    run, folder = job.run, job.folder
+    settings, spec, seen, encoders = run.settings, run.spec, run.seen, job.encoders
+    info = None if spec.backbone.is_module else encoders.backbone.info
     imagenet = info.class_names if info else []
-    anchors = [synonyms[0] for synonyms in imagenet] if settings.embed.anchors else []
-    readings = read_sources(contents, anchors)
-    from_text = contents.plan.backbone.is_image_text
+    # An encoder with a text tower gives each class its direction itself, in place of the ImageNet classes.
+    tower = spec.image_text or (spec.backbone if spec.backbone.is_image_text else None)
+    anchors = [synonyms[0] for synonyms in imagenet] if settings.embed.anchors and not tower else []
+    readings = read_sources(run, anchors, encoders.device)
     directions = []
-    if from_text:
-        directions = [
-            class_vectors(settings.extract.backbone, _classes(contents), settings.embed.prompt, contents.device)
-        ]
+    if tower:
+        directions = [class_vectors(tower.name, _classes(run), settings.embed.prompt, encoders.device, tower.revision)]
     elif any(reading.anchors is not None for reading in readings):
         directions = [
-            anchor_directions(reading.vectors, reading.anchors, contents.backbone.classifier) for reading in readings
+            anchor_directions(reading.vectors, reading.anchors, encoders.backbone.classifier) for reading in readings
         ]
-    knowledge = Knowledge([reading.vectors for reading in readings], directions, np.array(from_text))
-    storage.save(folder / "knowledge", knowledge)
+    knowledge = Knowledge([reading.vectors for reading in readings], directions, np.array(bool(tower)))
+    tensors.save(folder / "knowledge", knowledge)
 
-    names = np.array(contents.names)
+    names = np.array(run.names)
     if uncovered := names[seen & ~knowledge.covered.any(axis=1)].tolist():
         log.warning(
             "No knowledge source covers these seen classes, so no class is built from them: %s.", some_names(uncovered)
         )
     if overlap := imagenet_classes(names[~seen].tolist(), imagenet):
         log.warning("The backbone was trained on these unseen classes, as part of ImageNet: %s.", some_names(overlap))
-    encoders = [model for source in settings.knowledge if (model := text_model(source))]
+    models = {model: spec.revision(model) for source in spec.sources if (model := text_model(source))}
     summary = {
         "sources": [source if text_model(source) else Path(source).name for source in settings.knowledge],
         "uncovered": uncovered,
         "imagenet_overlap": overlap,
-        "web_pretrained": not (info and info.imagenet_only) or any(map(is_image_text, encoders)),
+        "web_pretrained": not (info and info.imagenet_only) or any(map(is_image_text, models, models.values())),
     }
     own = knowledge.subset(seen).vectors
     vectors = fingerprint([bytes_key(table.tobytes()) for table in own])
-    origin = [contents.plan.content(source) for source in settings.knowledge] if directions else None
-    return {
-        "seen_vectors": vectors,
-        "seen_hints": fingerprint(origin, names[seen].tolist(), settings.embed.prompt),
-    }, summary
+    origin = [spec.content(source) for source in spec.sources] + spec.encoder_shards[1:] if directions else None
+    seen_anchors = fingerprint(origin, names[seen].tolist(), settings.embed.prompt)
+    return Built(summary, {"seen_vectors": vectors, "seen_anchors": seen_anchors})
 
 
-def read_sources(contents: Contents, anchors: Sequence[str]) -> list[Reading]:
+def read_sources(run: StoredRun, anchors: Sequence[str], device: str) -> list[Reading]:
     """Each source's reading, once it is sure that between them they cover what they must."""
-    settings, classes = contents.settings, _classes(contents)
+    spec, classes, prompt = run.spec, _classes(run), run.settings.embed.prompt
     readings = [
-        read_source(name, classes, anchors, settings.embed.prompt, contents.device) for name in settings.knowledge
+        read_source(source, classes, anchors, prompt, device, spec.revision(text_model(source) or ""))
+        for source in spec.sources
     ]
-    with_examples = [addition.name for addition in contents.added if addition.examples]
-    return checked_readings(settings.knowledge, classes, readings, with_examples)
+    with_examples = [addition.name for addition in run.added if addition.examples]
+    return checked_readings(run.settings.knowledge, classes, readings, with_examples)
 
 
-def _classes(contents: Contents) -> Classes:
-    described = {addition.name: addition.description for addition in contents.added if addition.description}
-    return Classes(contents.names, contents.seen.tolist(), described)
+def _classes(run: StoredRun) -> Classes:
+    described = {addition.name: addition.description for addition in run.added if addition.description}
+    return Classes(run.names, run.seen.tolist(), described)

@@ -1,0 +1,1 @@
+"""The Python API. The package `vgse` exposes its names."""
