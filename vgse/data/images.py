@@ -133,7 +133,7 @@ def _decode(stored: Image.Image, size: int | None) -> Image.Image:
 
 
 def _turn(image: Image.Image) -> Image.Transpose | None:
-    """The flip or turn that the EXIF asks for. `ImageOps.exif_transpose` also rewrites the EXIF, and fails on odd tags."""
+    """The flip or turn that the EXIF asks for. `ImageOps.exif_transpose` would fail on odd tags."""
     with suppress(Exception):  # Damaged metadata does not make the pixels unusable.
         exif = Image.Image.getexif(image)  # PNG's own method would load a 16-bit file, and lose its low bits.
         return _UPRIGHT.get(exif.get(ExifTags.Base.Orientation, 1))

@@ -7,7 +7,7 @@ from torch.nn import functional
 
 from vgse.arrays import Array
 from vgse.encoders.spec import BackboneInfo, BackboneSpec
-from vgse.encoders.trunks import Trunk, load_source
+from vgse.encoders.trunks import Trunk, load_model
 from vgse.errors import InputError
 from vgse.regions.watershed import MASK_SIZE
 
@@ -25,7 +25,7 @@ class Network(nn.Module):
 
     def __init__(self, spec: BackboneSpec, module: nn.Module | None = None) -> None:
         super().__init__()
-        source = load_source(spec, module)
+        source = load_model(spec, module)
         self.trunk = Trunk(source).eval().requires_grad_(False)
         self.mean = nn.Buffer(255 * torch.tensor(source.mean).view(3, 1, 1).float())
         self.std = nn.Buffer(255 * torch.tensor(source.std).view(3, 1, 1).float())
