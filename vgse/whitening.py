@@ -1,4 +1,4 @@
-"""The space in which the project's own models work: features whitened by their spread within classes."""
+"""Whitening features by their spread within classes, for the relations and the cosine models."""
 
 from dataclasses import dataclass
 
@@ -41,9 +41,10 @@ class Whitening:
         self.mean = self.means.mean(axis=0)
         some = thinned(len(rows))
         self.deviations = features[rows[some]].astype(np.float32, copy=False) - self.means[local[some]]
-        if not self.deviations.any():  # One image a class.
-            self.deviations = self.means - self.mean
-        self.factor = shrunk_factor(self.deviations, SHRINKAGE)
+        if self.deviations.any():
+            self.factor = shrunk_factor(self.deviations, SHRINKAGE)
+        else:  # One image a class shows no spread, so no direction is favoured.
+            self.factor = np.eye(features.shape[1], dtype=np.float32)
 
     def whiten(self, features: Array) -> Array:
         return scipy.linalg.solve_triangular(self.factor, (features - self.mean).T, lower=True, check_finite=False).T

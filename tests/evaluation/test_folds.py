@@ -1,8 +1,9 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vgse.evaluation.splits import Benchmark
+from vgse.evaluation.splits import Benchmark, redraw_split
 from vgse.folds import make_folds
 
 class_sizes = st.lists(st.integers(1, 12), min_size=2, max_size=25)
@@ -49,3 +50,11 @@ def test_a_new_class_split_tests_every_class_and_trains_on_no_unseen_one(class_s
     assert sorted([*redrawn.train, *redrawn.test]) == list(range(80))
     assert (len(set(labels[redrawn.train])), len(set(labels[redrawn.test]))) == (5, 8)
     assert (labels[np.intersect1d(redrawn.train, original.test)] < 2).all()
+
+
+@pytest.mark.parametrize("class_split", range(5))
+def test_a_redrawn_split_trains_on_classes_that_had_only_test_images_and_keeps_groups_whole(class_split):
+    labels, groups = np.repeat(np.arange(8), 20), np.arange(160) // 2
+    tested = redraw_split(labels, (labels < 4) | (groups % 5 == 0), 2, class_split, groups)
+    assert sorted(np.bincount(labels, tested)) == [4] * 6 + [20] * 2
+    assert not set(groups[tested]) & set(groups[~tested])

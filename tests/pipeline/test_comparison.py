@@ -94,6 +94,14 @@ def test_repeats_give_the_mean_and_spread_of_single_runs(xlsa):
     assert row.harmonic_std > 0
 
 
+def test_train_settings_and_the_device_reach_the_generators_only(xlsa):
+    flags = {"train.steps": 3, "device": "cpu"}
+    table = compare(xlsa, models="sdgzsl,sje", options={"flags": flags})
+    assert table.settings[0]["steps"] <= 3
+    assert table.harmonic[1] == compare(xlsa, models="sje").harmonic[0]
+    assert compare(xlsa, options={"flags": {"train.model": "prototype"}}).model.tolist() == ["prototype"]
+
+
 def test_a_relative_attributes_file_is_compared_over_class_splits(tmp_path, relative):
     savemat(tmp_path / "data.mat", relative)
     row = compare(tmp_path / "data.mat", models=["eszsl"], class_splits=4).iloc[0]
@@ -126,6 +134,8 @@ def test_a_bad_relative_attributes_file_is_named_with_its_fault(tmp_path, relati
         ({"models": [Eszsl]}, "instance"),
         ({"seeds": 0}, "at least 1"),
         ({"embeddings": ["knowledge"]}, "run only"),
+        ({"options": {"flags": {"cluster.attributes": 9}}}, "run only"),
+        ({"options": {"flags": {"device": "cuda:99"}}}, "no such CUDA device"),
         ({"embeddings": ["words"]}, "'discovered', 'knowledge'"),
     ],
 )

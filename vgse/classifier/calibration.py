@@ -10,6 +10,7 @@ from vgse.arrays import Array, balanced_weights, softmax
 from vgse.curves import best_offset, seen_unseen_curve
 
 PRIOR_WEIGHT = 1e-3
+IMAGES_TO_TRUST_OFFSET = 20
 IMAGES_TO_TRUST_H = 50
 IMAGES_TO_TRUST_WEIGHTS = 100
 USUAL_WEIGHT = 1.5  # Of scores whose standard deviation over the classes is 1.
@@ -50,7 +51,7 @@ def calibrate(folds: Sequence[FoldScores], checkable: Array | None = None) -> Ca
 
     Seen and held-out classes count equally. A weak prior keeps the weights finite when validation makes no mistake,
     and the first kind of score always keeps some weight, so that classes never tie. The fewer the images,
-    the closer seen and unseen weights stay to each other and to `USUAL_WEIGHT`, and the offset to the likelihood's own.
+    the closer seen and unseen weights stay to each other and to `USUAL_WEIGHT`, and the offset to 0.
 
     `checkable` marks the classes with enough images to be both fitted and checked. The others are no candidates while
     they are seen: they would never be the right answer, and the offset would grow without end.
@@ -65,15 +66,17 @@ def calibrate(folds: Sequence[FoldScores], checkable: Array | None = None) -> Ca
     gap = np.hstack([np.eye(kinds), -np.eye(kinds), np.zeros((kinds, 1))])
     prior = np.diag([PRIOR_WEIGHT] * 2 * kinds + [0]) + gap.T @ gap / (count + 1)
     choices = sum(len(fold.labels) for fold in folds if len(fold.seen) > 1)
-    doubt = np.r_[np.full(2 * kinds, PRIOR_WEIGHT * max(0, IMAGES_TO_TRUST_WEIGHTS / (choices + 1) - 1)), 0]
+    usual = np.r_[np.full(2 * kinds, USUAL_WEIGHT), 0]
+    doubt = np.full(len(usual), PRIOR_WEIGHT * max(0, IMAGES_TO_TRUST_WEIGHTS / (choices + 1) - 1))
+    doubt[-1] = max(0, 1 / (count + 1) - 1 / IMAGES_TO_TRUST_OFFSET)
 
     def unpack(values: Array) -> Calibration:
         weights = (values[:-1] / spreads).tolist()
         return Calibration(weights[:kinds], weights[kinds:], float(values[-1]))
 
     def objective(values: Array) -> tuple[float, Array]:
-        loss = values @ prior @ values + doubt @ (values - USUAL_WEIGHT) ** 2
-        gradient = 2 * prior @ values + 2 * doubt * (values - USUAL_WEIGHT)
+        loss = values @ prior @ values + doubt @ (values - usual) ** 2
+        gradient = 2 * prior @ values + 2 * doubt * (values - usual)
         for fold, weights in zip(folds, image_weights, strict=True):
             errors = softmax(unpack(values).logits(fold.scores, fold.seen))
             truth = np.arange(len(errors)), fold.labels
@@ -85,7 +88,8 @@ def calibrate(folds: Sequence[FoldScores], checkable: Array | None = None) -> Ca
             gradient[-1] -= errors.sum(axis=0) @ fold.seen
         return float(loss), gradient
 
-    bounds = ([(0.05, None)] + [(0.0, None)] * (kinds - 1)) * 2 + [(None, None) if count else (0.0, 0.0)]
+    least = 0.05 if count else USUAL_WEIGHT  # With no seen image to check, nothing speaks against the seen classes.
+    bounds = ([(least, None)] + [(0.0, None)] * (kinds - 1)) * 2 + [(None, None)]
     found = minimize(objective, np.ones(2 * kinds + 1), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-5).x
     if two_sided := [fold for fold in folds if fold.seen[fold.labels].any()]:
         logits = (unpack(found).logits(fold.scores, fold.seen) for fold in two_sided)
