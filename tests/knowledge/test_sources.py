@@ -21,7 +21,7 @@ ANIMALS = ["emu", "yak", "killer whale", "bee"]
 
 
 def encode(model, texts, *_):
-    """A stand-in encoder. Like SigLIP's tokenizer, it drops punctuation and cannot read other scripts."""
+    """A stand-in encoder. Like many tokenizers, it drops punctuation and cannot read other scripts."""
     plain = [re.sub(r"[^\0-\x7f]+", "unk", re.sub(r"[!-/]", "", text)) for text in texts]
     return unit_rows(np.array([np.random.default_rng(zlib.crc32(text.encode())).normal(size=8) for text in plain]))
 

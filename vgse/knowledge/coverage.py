@@ -37,7 +37,7 @@ def checked_readings(
     if (count := (covered & seen).sum()) < min(LEAST_COVERED, seen.sum()):
         vague = names[seen & meaningless].tolist()
         if vague and not dependent.any():
-            log.warning("The class names carry no meaning, so validation's figures for held-out classes are chance.")
+            log.warning("The class names carry no meaning, so validation's figures for held-out classes mean nothing.")
             return [replace(reading, vectors=_unrelated(seen), anchors=None) for reading in readings]
         cause = (
             f"\nNames such as '{vague[0]}' carry no meaning. {_GIVE_MEANING}"
