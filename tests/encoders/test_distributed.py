@@ -1,6 +1,7 @@
 """A local Ray cluster that listens on loopback only, with usage statistics, the dashboard and cloud detection off."""
 
 import importlib.util
+import itertools
 import os
 import subprocess
 import sys
@@ -18,7 +19,7 @@ import ray, vgse
 from vgse.encoders import distributed
 
 images, out, died = sys.argv[1:]
-ray.init("local", num_cpus=1, num_gpus=0, include_dashboard=False, object_store_memory=200_000_000)
+ray.init("local", num_cpus=1, num_gpus=1, include_dashboard=False, object_store_memory=200_000_000)
 assert ray.util.get_node_ip_address() in ("127.0.0.1", "::1")
 work = distributed._work
 
@@ -29,7 +30,16 @@ def dying_once(row, **options):
     return work(row, **options)
 
 distributed._work = dying_once
-vgse.run(images, out, until="extract", set={"extract.ray": "auto"})
+vgse.run(images, out, until="extract", set={"extract.ray": "auto", "device": "cpu"})
+
+class Noting(distributed._GpuWorker):  # Ray counts a GPU that is not there, so the actor falls back on its CPU.
+    def __call__(self, row):
+        with open(out + "-pids", "a") as file:
+            print(os.getpid(), file=file)
+        return super().__call__(row)
+
+distributed._GpuWorker = Noting
+vgse.run(images, out + "-actor", until="extract", set={"extract.ray": "auto"})
 """
 
 
@@ -40,15 +50,18 @@ def test_ray_writes_the_same_shards_though_a_worker_is_killed(tmp_path):
     (images / "broken.jpg").write_text("no picture")
     for number in range(36):
         Image.fromarray(skimage.data.chelsea()).rotate(10 * number).save(images / f"{number}.jpg")
-    vgse.run(images, tmp_path / "plain", until="extract")
+    vgse.run(images, tmp_path / "plain", until="extract", set={"device": "cpu"})
     # Ray asks the cloud providers' metadata services where it is, even with statistics off, unless this file exists.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("max_workers: 0")
     quiet = {"HOME": str(tmp_path), "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    quiet["CUDA_VISIBLE_DEVICES"] = "99"
     arguments = [sys.executable, "-c", SCRIPT, images, tmp_path / "ray", tmp_path / "died"]
     subprocess.run(arguments, env=os.environ | quiet, check=True, timeout=300)
 
     assert (tmp_path / "died").exists()
     shards = sorted((tmp_path / "plain").glob("shards/*/*/*.npy"))
     assert len(shards) == 6
-    for file in shards:
-        np.testing.assert_array_equal(np.load(tmp_path / "ray" / file.relative_to(tmp_path / "plain")), np.load(file))
+    first, second = (tmp_path / "ray-pids").read_text().split()
+    assert first == second
+    for file, run in itertools.product(shards, ["ray", "ray-actor"]):
+        np.testing.assert_array_equal(np.load(tmp_path / run / file.relative_to(tmp_path / "plain")), np.load(file))

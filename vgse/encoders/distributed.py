@@ -1,11 +1,15 @@
-"""Extraction on a Ray cluster: the same `process` on each worker, with the results streamed back in order."""
+"""Extraction on a Ray cluster, with the results streamed back in order.
+
+Every core decodes. Without GPUs it runs the backbone too; with them, one long-lived actor on each GPU does.
+"""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from vgse.encoders.extraction import Cutter, Indexed, Result, process
+from vgse.devices import pick_device
+from vgse.encoders.extraction import Cutter, Indexed, Result, _described, process
 from vgse.encoders.runtime import Backbone, load_backbone
 from vgse.encoders.spec import BackboneSpec
 from vgse.errors import InputError
@@ -20,14 +24,22 @@ def extract_on_ray(
     ray = _connect(address)
     if spec and spec.is_module:
         raise InputError("extract.ray: your own torch module cannot be sent to a cluster. Use a weights file.")
-    gpu = device != "cpu" and "GPU" in ray.cluster_resources()
+    gpus = int(ray.cluster_resources().get("GPU", 0)) if spec and device != "cpu" else 0
     starts = range(0, len(files), BATCH)
     batches = [{"files": [[str(path), key] for path, key in files[start : start + BATCH]]} for start in starts]
     dataset = ray.data.from_items(batches, override_num_blocks=len(batches))
     dataset.context.execution_options.preserve_order = True
     dataset.context.enable_progress_bars = False
-    work = functools.partial(_work, cutter=cutter, spec=spec, device="cuda:0" if gpu else "cpu")
-    for row in dataset.map(work, num_gpus=0.25 if gpu and spec else 0).iter_rows():
+    dataset = dataset.map(functools.partial(_work, cutter=cutter, spec=None if gpus else spec))
+    if gpus:
+        dataset = dataset.map(
+            _GpuWorker,
+            fn_constructor_args=(spec, "auto" if device == "auto" else "cuda"),
+            compute=ray.data.ActorPoolStrategy(min_size=1, max_size=gpus),
+            num_cpus=0,
+            num_gpus=1,
+        )
+    for row in dataset.iter_rows():
         results = ray.cloudpickle.loads(row["results"])
         if isinstance(results, InputError):
             raise results
@@ -36,16 +48,36 @@ def extract_on_ray(
 
 @functools.cache
 def _worker_backbone(spec: BackboneSpec, device: str) -> Backbone:
-    return load_backbone(spec, device)
+    return load_backbone(spec, pick_device(device))
 
 
-def _work(row: dict[str, Any], cutter: Cutter, spec: BackboneSpec | None, device: str) -> dict[str, bytes]:
-    """Results travel as bytes, the way Ray sends any object, because a table's columns cannot hold an error."""
+def _work(row: dict[str, Any], cutter: Cutter, spec: BackboneSpec | None) -> dict[str, bytes]:
+    """Decode and segment a row's files on one core. With a `spec`, find their features too."""
+    files = [Indexed(Path(path), key) for path, key in row["files"]]
+    return _as_row(lambda: process(files, cutter, _worker_backbone(spec, "cpu") if spec else None))
+
+
+class _GpuWorker:
+    """Adds features to rows of decoded pictures. As an actor it keeps its process, and so loads the backbone once."""
+
+    def __init__(self, spec: BackboneSpec, device: str) -> None:
+        self.spec, self.device = spec, device
+
+    def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
+        from ray import cloudpickle
+
+        results = cloudpickle.loads(row["results"])
+        if isinstance(results, InputError):
+            return row
+        return _as_row(lambda: _described(results, _worker_backbone(self.spec, self.device)))
+
+
+def _as_row(job: Callable[[], list[Result]]) -> dict[str, bytes]:
+    """The job's results, or its `InputError`, as bytes, because a table's columns cannot hold an error."""
     from ray import cloudpickle
 
-    files = [Indexed(Path(path), key) for path, key in row["files"]]
     try:
-        return {"results": cloudpickle.dumps(process(files, cutter, _worker_backbone(spec, device) if spec else None))}
+        return {"results": cloudpickle.dumps(job())}
     except InputError as error:
         return {"results": cloudpickle.dumps(error)}
 
