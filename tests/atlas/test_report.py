@@ -1,13 +1,16 @@
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.io import loadmat
 
 import vgse
 from vgse.atlas import naming
 from vgse.atlas.patch_sample import PatchSample
+from vgse.atlas.renames import clustering_id, read_renames
 from vgse.atlas.shown_photos import ShownPhotos
 from vgse.attributes.quality import planted_matches
 from vgse.store.reader import open_run
@@ -71,6 +74,52 @@ def test_a_rename_file_of_ones_own_belongs_to_the_last_atlas(flat_run, report):
     assert "mine" in (flat_run.path / "names-earlier-1.csv").read_text()
 
 
+def test_each_row_of_the_rename_file_is_applied_or_named(flat_run):
+    run, renames = open_run(flat_run.path), flat_run.path / "names.csv"
+    now, other = clustering_id(run), "c0123456789"
+    for text, names in [
+        (f"attribute,name,clustering\na0,,{other}\na1,wing,{now}\na2,tail", {1: "wing", 2: "tail"}),
+        (f"attribute,name,clustering,notes\na0,,{now},dull\na1,wing,{now},check it", {1: "wing"}),
+        (f"Notes,Attribute,Clustering,Name\nsure,a1,{now},wing", {1: "wing"}),
+    ]:
+        renames.write_text(text)
+        assert read_renames(run) == names
+    for row, cause in [
+        (f"a2,tail,{other}", f"'tail' is for the clustering {other}"),
+        ("a2,,tail", "'tail' is in another cell"),
+        (f"a2,,{now},tail", "'tail' is in another cell"),
+        (f"tail,,{now}", "'tail' is no attribute"),
+        (f"a1,tail,{now}", "already named 'wing'"),
+    ]:
+        renames.write_text(f"attribute,name,clustering\na1,wing,{now}\n{row}")
+        with pytest.raises(vgse.InputError, match=f"line 3: .*{cause}"):
+            read_renames(run)
+
+
+def test_a_rerun_that_fails_keeps_the_names_with_their_model(flat_run, report, monkeypatch):
+    renames = flat_run.path / "names.csv"
+    renames.write_text(written := renames.read_text().replace("a3,,", "a3,stars,"))
+    monkeypatch.delattr("vgse.atlas.page.render")
+    with pytest.raises(AttributeError):
+        report(flat_run, seed=1)
+    assert renames.read_text() == written
+    assert read_renames(open_run(flat_run.path)) == {3: "stars"}
+
+
+def test_no_absolute_path_leaves_in_the_page_or_an_export(awkward_run, tmp_path):
+    stored = open_run(awkward_run.path)
+    files = [Path(stored.index.root, image.path) for image in stored.index.images]
+    table = pd.DataFrame({"path": files, "class": [file.parent.name for file in files]})
+    table.to_csv(tmp_path / "list.csv", index=False)
+    options = {"unseen": stored.index.unseen, "set": awkward_run.settings, "reuse": awkward_run.path}
+    run = vgse.run(tmp_path / "list.csv", tmp_path / "run", progress=False, **options)
+    run.export(tmp_path / "xlsa")
+    page, home = (run.path / "report" / "index.html").read_text("utf-8"), Path(stored.index.root).parent.name
+    assert '"path":"00.jpg"' in page
+    assert home not in page
+    assert home not in str(loadmat(tmp_path / "xlsa" / "res101.mat")["image_files"].tolist())
+
+
 def test_without_siglip_attributes_keep_their_numbers(flat_run, report, monkeypatch, caplog):
     def missing(*_):
         raise vgse.InputError("this model is not cached")
@@ -85,13 +134,13 @@ def test_changed_images_are_left_out_and_gone_ones_are_an_error(flat_run, flat_i
     first, second, third = sorted(flat_images.iterdir())[:3]
     first.unlink()
     shutil.copy(third, second)
-    data = report(flat_run, **{"report.points": 400})
+    data = report(flat_run)
     shown = {photo["path"] for photo in data["photos"].values()}
     assert (data["missing"], len(shown), shown & {first.name, second.name}) == (2, 34, set())
 
     shutil.rmtree(flat_images)
-    with pytest.raises(vgse.InputError, match="flat: the run's images are changed or gone"):
-        report(flat_run, **{"report.points": 401})
+    with pytest.raises(vgse.InputError, match=r"flat: the run's images are changed or gone.*old copies"):
+        report(flat_run)
     assert (flat_run.path / "report" / "index.html").exists()
 
 

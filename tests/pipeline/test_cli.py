@@ -10,7 +10,9 @@ from vgse.settings import RECIPE_FOLDERS, Settings, flatten, resolve
 
 
 def test_results_go_to_stdout(project, command):
-    lines = command(*project.arguments()).stdout.splitlines()
+    result = command(*project.arguments())
+    lines = result.stdout.splitlines()
+    assert "Unseen classes (2): 'blue_plain_circle', 'red_striped_star'" in result.stderr
     assert lines[0].split() == ["T1", "U", "S", "H", "AUSUC"]
     assert float(lines[1].split()[1]) == pytest.approx(vgse.load(project.out).metrics["zsl_top1"], abs=0.05)
     assert lines[-1].endswith("index.html")
@@ -56,6 +58,17 @@ def test_bad_input_exits_2_with_its_cause(finished, command, arguments, message)
     assert message in result.stderr
     assert len(result.stderr.splitlines()) <= 2
     assert not result.stdout
+
+
+def test_a_tables_columns_can_be_named(finished, command, tmp_path):
+    files = sorted(finished.images.glob("*/*.jpg"))
+    rows = [f"{file},{file.parent.name},{number % 2},{file.stem}" for number, file in enumerate(files)]
+    (tmp_path / "list.csv").write_text("\n".join(["path,kind,label,batch", *rows]))
+    flags = "--class-column", "kind", "--group-column", "batch", "--split-column", "none"
+    command("segment", tmp_path / "list.csv", "--out", tmp_path / "run", "--knowledge", finished.table, *flags)
+    table = pd.read_parquet(tmp_path / "run" / "segment" / "images.parquet")
+    assert (table["label"].nunique(), table["split"].nunique()) == (9, 2)
+    assert table.groupby("group")["split"].nunique().tolist() == [1] * 6
 
 
 def test_ctrl_c_exits_130(finished, command):

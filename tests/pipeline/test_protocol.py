@@ -5,11 +5,12 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import vgse
 from vgse.api.problems import run_problems
 from vgse.evaluation.labels import METRIC_LABELS
+from vgse.store.reader import open_run
 
 
 def split_of(project):
@@ -62,6 +63,38 @@ def test_a_resized_copy_of_a_training_image_is_dropped_from_the_test_side(projec
     assert pd.read_csv(project.out / "segment" / "skipped.csv").to_numpy().tolist() == [
         ["red_striped_star/copy.png", f"a copy of the training image {original}"]
     ]
+
+
+def mirror_each(folder):
+    for file in list(folder.glob("*/*.jpg")):
+        ImageOps.mirror(Image.open(file)).save(file.with_stem(f"{file.stem}-mirrored"))
+
+
+def test_mirrored_copies_stay_together_in_the_split_and_in_the_folds(project):
+    mirror_each(project.images)
+    project.run(until="cluster")
+    run = open_run(project.out)
+    table = run.all_images.assign(original=run.all_images["path"].str.replace("-mirrored", ""))
+    assert set(table["skipped"]) == {""}
+    assert table.groupby("original")["split"].nunique().max() == 1
+    assert run.images("test")["label"].value_counts()[np.flatnonzero(run.seen)].tolist() == [2] * 7
+    originals = table["original"][table["split"] == "train"].to_numpy()
+    assert [set(originals[fold.fit]) & set(originals[fold.check]) for fold in run.folds] == [set(), set()]
+
+
+def test_a_given_split_stands_and_loses_its_test_copies(project):
+    mirror_each(project.images)
+    paths = sorted(file.relative_to(project.images) for file in project.images.glob("*/*.jpg"))
+    sides = ["test" if path.stem in ("00", "01", "01-mirrored") else "train" for path in paths]
+    table = pd.DataFrame({"path": paths, "class": [path.parent for path in paths], "split": sides})
+    table.to_csv(project.images / "list.csv", index=False)
+    project.run(project.images / "list.csv", until="segment")
+    table = split_of(project).query("path.str.startswith('red_plain_circle') and split == 'test'")
+    assert dict(zip(table["path"].str[17:-4], table["skipped"], strict=True)) == {
+        "00": "copy",
+        "01": "",
+        "01-mirrored": "",
+    }
 
 
 def test_unseen_classes_need_no_images(project):

@@ -117,10 +117,14 @@ def test_a_class_from_a_description(project, drawings):
 def test_another_set_is_scored_without_copies_and_without_changing_the_run(run, drawings, tmp_path):
     for name in ("red_plain_circle", "blue_plain_circle", "yellow_plain_star"):
         shutil.copytree(drawings / name, tmp_path / name.upper())
+    for file in sorted((tmp_path / "YELLOW_PLAIN_STAR").iterdir())[:5]:
+        Image.fromarray(np.random.default_rng(0).integers(0, 256, (100, 100, 3), np.uint8)).save(file)
     before, metrics = run.metrics, run.evaluate(tmp_path)
     assert metrics["test_images"] == 2 * 16 - 5
     assert metrics["ausuc"] > 90
-    assert metrics["foreign_declined"] is not None
+    accepted = run.predict(tmp_path / "YELLOW_PLAIN_STAR", top=1)["accepted"]
+    assert metrics["foreign_declined"] == pytest.approx(100 * (~accepted).mean())
+    assert 100 * 5 / 16 <= metrics["foreign_declined"] < 100
     assert run.metrics == before
 
 

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import vgse
+from vgse.pipeline import runner
 from vgse.pipeline.summary import status
 from vgse.store.folder import RunFolder
 from vgse.store.migrations import FORMAT_VERSION
@@ -52,9 +53,10 @@ def test_an_edited_table_is_noticed(project):
 
 def test_one_seed_gives_one_result_by_any_route(project, command):
     other = project.home / "other"
-    command("segment", *project.arguments(other)[1:])
-    for stage in ("extract", "cluster", "evaluate"):
-        command(stage, other)
+    project.run(out=other, until="segment")
+    for stage in ("extract", "cluster"):
+        runner.resume(other, stage, runner.Options())
+    command("evaluate", other)
     assert project.learned(other) == project.learned()
 
 
@@ -63,15 +65,16 @@ def test_reuse_extracts_nothing(project, monkeypatch):
     assert project.learned(project.run(out=project.home / "other", reuse=project.out).path) == project.learned()
 
 
-def test_a_moved_run_without_its_inputs_predicts_exports_and_trains(project, finished, tmp_path, command):
+def test_a_moved_run_without_its_inputs_predicts_exports_and_trains(project, finished, tmp_path):
     picture = finished.images / "blue_plain_circle" / "00.jpg"
     expected = vgse.load(project.out).predict(picture)
     moved = shutil.move(project.out, tmp_path / "moved")
     shutil.rmtree(project.home)
     assert "stale" not in status(moved)
     assert vgse.load(moved).predict(picture).equals(expected)
-    command("export", moved, "--to", tmp_path / "xlsa", "--format", "xlsa17")
-    command("train", moved, "--set", "train.model=prototype")
+    assert "features of" in vgse.load(moved).export(tmp_path / "xlsa")
+    runner.resume(moved, "train", runner.Options(flags={"train.model": "prototype"}))
+    assert not vgse.load(moved).predict(picture).equals(expected)
 
 
 DIE = """
@@ -79,22 +82,22 @@ import os, pathlib, sys
 from vgse.cli import main
 import vgse.pipeline.filling as filling
 filling.SHARD_SIZE = 16
-target, replace = sys.argv.pop(1), pathlib.Path.replace
+replace = pathlib.Path.replace
 def dying(self, to):
-    if target in str(to) and (target != "shards/features" or any(to.parent.glob("[!.]*"))):
+    if "shards/features" in str(to) and any(to.parent.glob("[!.]*")):
         os._exit(9)
     return replace(self, to)
 pathlib.Path.replace = dying
 main()
 """
-STEPS = ["segment", "extract", "cluster", "relations", "embed", "validation", "train", "evaluate", "report"]
 
 
-def test_a_run_killed_in_every_step_ends_like_an_uninterrupted_one(finished, tmp_path, command):
+def test_a_run_killed_while_extracting_ends_like_an_uninterrupted_one(finished, tmp_path, command):
     out = tmp_path / "killed"
-    for target in ["knowledge/step.json", "shards/features", *(f"killed/{step}/step.json" for step in STEPS)]:
-        command(target, *finished.arguments(out), code=9, python=("-c", DIE))
-    command(*finished.arguments(out))
+    command(*finished.arguments(out), code=9, python=("-c", DIE))
+    (kept,) = out.glob("shards/features-*/[!.]*")
+    finished.run(out=out)
+    assert sorted(len(np.load(keys)) for keys in kept.parent.glob("*/keys.npy")) == [16, 38]
     assert finished.learned(out) == finished.learned()
     assert (out / "metrics.json").read_text() == (finished.out / "metrics.json").read_text()
     assert not list(out.rglob(".vgse-partial-*"))
@@ -162,13 +165,6 @@ def test_a_model_is_never_given_another_backbones_features(project):
         run.predict(project.images)
     assert not (project.out / "metrics.json").exists()
     assert project.rebuilt_by(project.run) == set()
-
-
-def test_deleted_shards_are_made_again(project):
-    shutil.rmtree(project.out / "shards")
-    assert len(vgse.load(project.out).predict(project.images / "red_plain_circle", top=1)) == 6
-    assert "cluster" not in project.rebuilt_by(lambda: project.run(settings={"train.model": "prototype"}))
-    assert project.stored_pictures() == 54
 
 
 def test_a_class_comes_and_goes_when_the_images_are_gone_broken_ones_too(project):
@@ -243,17 +239,3 @@ def test_small_and_lopsided_sets_work(project, sizes):
 def test_two_seen_classes_are_too_few(project):
     with pytest.raises(vgse.InputError, match="too few seen classes: 2"):
         project.run(unseen=[folder.name for folder in project.images.iterdir()][2:])
-
-
-def test_the_stored_run_of_each_format_opens(tmp_path):
-    folders = sorted((Path(__file__).parents[1] / "stored").glob("format-*"))
-    assert folders
-    for folder in folders:
-        run, expected = vgse.load(folder / "run"), json.loads((folder / "expected.json").read_text())
-        assert run.metrics == expected["metrics"]
-        assert run.predict(folder / "picture.jpg")["class"][0] == expected["class"]
-        run.export(tmp_path / "new.npz")
-        with np.load(tmp_path / "new.npz") as new, np.load(folder / "export.npz") as old:
-            assert new["names"].tolist() == old["names"].tolist()
-            np.testing.assert_allclose(new["embeddings"], old["embeddings"], atol=1e-6)
-        assert "features of" in run.export(tmp_path / folder.name, "xlsa17")

@@ -31,7 +31,8 @@ class Rename(NamedTuple):
 
     @property
     def is_blank(self) -> bool:
-        return not (self.name or self.stray or (self.clustering and not CLUSTERING_ID.fullmatch(self.clustering)))
+        is_as_written = re.fullmatch(r"(a?\d+)?", self.attribute.lower()) and not (self.name or self.stray)
+        return bool(is_as_written and (not self.clustering or CLUSTERING_ID.fullmatch(self.clustering)))
 
 
 def clustering_id(run: StoredRun) -> str:

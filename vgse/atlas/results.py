@@ -58,7 +58,7 @@ def _descriptions(run: StoredRun) -> dict[str, str]:
 def result_views(run: StoredRun) -> dict[str, Any]:
     """The metrics and, where there are test images, the curve, each class's accuracy and the worst confusions."""
     test, seen = run.images("test"), run.seen
-    found = {"metrics": run.metrics, "curve": [], "accuracy": [], "confusions": []}
+    found: dict[str, Any] = {"metrics": run.metrics, "curve": [], "accuracy": [], "confusions": []}
     if test.empty:
         return found
     keys, labels = test["key"].tolist(), test["label"].to_numpy()

@@ -80,8 +80,8 @@ def start(
         if out is None and Path(earlier.data).resolve() != data.resolve():
             raise InputError(f"{folder.path}: holds a run on {earlier.data}. Name a run folder with --out.")
         index = replace(index, images=earlier.images, keys=earlier.keys, stamps=earlier.stamps)
-    index = _scanned(index, settings)
     Plan(folder, RunSpec(settings, index)).steps(until)
+    index = _scanned(index, settings)
     folder.create()
     with folder.locked():
         if folder.started:
