@@ -16,7 +16,7 @@ from vgse.settings import Settings, flatten
 from vgse.shards import Shards
 from vgse.store.folder import RunFolder
 from vgse.store.index import Index
-from vgse.store.migrations import ADDED_SETTINGS, FORMAT_VERSION
+from vgse.store.migrations import ADDED_SETTINGS, FORMAT_VERSION, migrate_record
 
 STORED = Path(__file__).parents[1] / "stored"
 FORMATS = sorted(STORED.glob("format-*"))
@@ -69,3 +69,13 @@ def test_the_keys_that_shards_lack_are_found_without_numpy(tmp_path):
     for part in (keys[:1], keys[20:276]):
         shards.add(part, values=np.zeros(len(part)))
     assert RunFolder(tmp_path).unstored("some", index) == {*keys[1:20], *keys[276:]}
+
+
+@pytest.mark.parametrize(("broken", "unreadable"), [(2, ["a", "b"]), (1, []), (0, [])])
+def test_format_1s_broken_images_are_told_from_deleted_shards(broken, unreadable):
+    def stored(step):
+        record = json.loads((STORED / "format-1" / "run" / step / "step.json").read_text())
+        return record | {"summary": record["summary"] | {"broken": broken}}
+
+    for step in ("segment", "extract"):
+        assert migrate_record(step, stored, lambda: {"b", "a"}).unreadable == unreadable
