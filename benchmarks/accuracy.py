@@ -71,9 +71,9 @@ def figures(metrics: dict) -> dict[str, float]:
     return {"T1": metrics["zsl_top1"], "H": metrics["harmonic"]}
 
 
-def siglip_alone(run: vgse.Run) -> dict[str, dict[str, float]]:
+def siglip_alone(loaded: vgse.Run) -> dict[str, dict[str, float]]:
     """The image-text score with nothing learned: with the usual prompt, and with the run's own."""
-    run = open_run(run.path)
+    run = open_run(loaded.path)
     plain = encode_texts(DEFAULT_TEXT_MODEL, [f"a photo of a {name.replace('_', ' ')}." for name in run.names])
     test = run.images("test")
     images, labels = run.image_features(test["key"].tolist())[:, : plain.shape[1]], test["label"].to_numpy()
@@ -81,9 +81,9 @@ def siglip_alone(run: vgse.Run) -> dict[str, dict[str, float]]:
     return {name: figures(zero_shot_metrics(images @ text.T, labels, run.seen)) for name, text in texts.items()}
 
 
-def unlabelled_pool(run: vgse.Run, uneven: bool) -> Path:
+def unlabelled_pool(loaded: vgse.Run, uneven: bool) -> Path:
     """The test images. If `uneven`, every second unseen class keeps a tenth of its images, and three others none."""
-    run = open_run(run.path)
+    run = open_run(loaded.path)
     test, unseen, share = run.images("test"), np.flatnonzero(~run.seen), np.ones(len(run.seen))
     if uneven:
         share[unseen[::2]], share[unseen[1:6:2]] = 0.1, 0
