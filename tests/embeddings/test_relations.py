@@ -5,16 +5,19 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize
 from sklearn.kernel_ridge import KernelRidge
 
-from vgse.arrays import unit_rows
+from vgse.arrays import softmax, unit_rows
 from vgse.embeddings.anchors import anchor_directions
 from vgse.embeddings.profiles import Relation
+from vgse.embeddings.relations import class_table, fit_relations
 from vgse.embeddings.selection import candidates, choose_relation
 from vgse.embeddings.weights import kernel_ridge, smo, wavg
 from vgse.encoders.text import encode_texts
+from vgse.folds import make_folds
 from vgse.knowledge.prompts import class_vectors
 from vgse.knowledge.sources import Classes, read_source
 from vgse.knowledge.vectors import Knowledge
 from vgse.knowledge.wordnet import imagenet_classes
+from vgse.settings import Embed
 
 
 def vectors(seed, count, dimensions):
@@ -102,3 +105,20 @@ def test_prompts_name_the_domain_only_when_the_seen_classes_share_one(names, end
     expected = encode_texts(model, [f"a photo of a lotus{ending}", f"a close-up photo of the lotus{ending}"])
     found = class_vectors(model, classes, "a photo of a {}.", "cpu")
     np.testing.assert_allclose(found[3], unit_rows(expected.sum(axis=0)), atol=1e-6)
+
+
+@pytest.mark.parametrize("informative", ["knowledge", "anchors"])
+def test_an_unseen_class_is_placed_by_whichever_of_knowledge_and_anchors_is_informative(informative):
+    rng, seen, labels = np.random.default_rng(0), np.arange(36) < 30, np.repeat(np.arange(30), 10)
+    centres, link = vectors(1, 36, 8), rng.normal(size=(8, 12))
+    features = (centres[labels] + 0.1 * rng.normal(size=(300, 8))).astype(np.float32)
+    source, anchors = (centres, vectors(2, 36, 8))[:: 1 if informative == "knowledge" else -1]
+    knowledge, folds = Knowledge([source], [anchors], np.array(False)), make_folds(labels, 3, seed=0)
+    profiles, options = softmax(features @ link), Embed(relation="ridge")
+
+    relations, choice = fit_relations(features, labels, [profiles] * 4, folds, knowledge.subset(seen), options)
+    table = class_table(relations.measured, choice, knowledge, seen, profiles[:0], labels[:0], options)
+
+    assert (choice.anchor_weight >= 1) == (informative == "anchors")
+    nearest = (table.embeddings[~seen] @ np.sqrt(softmax(centres[~seen] @ link)).T).argmax(axis=1)
+    assert nearest.tolist() == list(range(6))

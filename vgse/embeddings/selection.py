@@ -13,7 +13,7 @@ LEAST_GAIN = 1.0
 
 
 def candidates(method: str, floor: float | None, n_classes: int, sources: tuple[float, ...]) -> list[Relation]:
-    """The relations that `method` allows, the safest first."""
+    """The relations that `method` allows, in order of preference: a tie goes to the earlier one."""
     found = [Relation("ridge", sources, penalty) for penalty in (1, 0.3, 0.1, 0.03, 3)]
     found += [Relation("ridge", sources, penalty=0.3, locality=2), Relation("wavg", sources)]
     if method == "smo" or n_classes <= MOST_CLASSES_FOR_SMO:
@@ -22,7 +22,7 @@ def candidates(method: str, floor: float | None, n_classes: int, sources: tuple[
 
 
 def choose_relation(options: list[Relation], merit: Callable[[Relation], float], fuse: bool) -> Relation:
-    """The best of `options`. To `fuse`, start from the best single source, and add each other one only if it pays."""
+    """The option of most `merit`. To `fuse`, start from the best source, and add each one that gains a point."""
     n_sources = len(options[0].sources)
     if fuse and n_sources > 1:
         singles = [

@@ -52,7 +52,7 @@ class Arm(ClassicalModel):
 
     @abstractmethod
     def _relatedness(self, classes: Array, seen: Array) -> Array:
-        """(classes, seen classes), from 0 to 1."""
+        """How related each class is to each seen one, from 0 to 1, as (classes, seen classes)."""
 
     def _learn(self, training: ReducedSet) -> None:
         seen = training.seen
