@@ -18,7 +18,7 @@ class Section(BaseModel):
 
 
 class Segment(Section):
-    grid: int = Field(default=3, ge=1, le=8)
+    grid: int = Field(default=3, ge=1, le=15)
     compactness: float = Field(default=1.3, ge=0)
     test_fraction: float = Field(default=0.2, ge=0, lt=1)
     split_seed: int = Field(default=0, ge=0)
@@ -35,7 +35,8 @@ class Extract(Section):
     architecture: str = "resnet50"
     layer: str = ""
     size: int = Field(default=0, ge=0, le=1024)
-    mode: Literal["pool", "crops"] = "pool"
+    mode: Literal["object", "pool", "crops"] = "pool"
+    objects: str = Field(default="auto", min_length=1)
     precision: Literal["fast", "float32"] = "fast"
     ray: str = ""
 

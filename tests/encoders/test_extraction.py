@@ -28,7 +28,11 @@ RESNET = BackboneSpec("resnet50.tv_in1k")
 
 
 def look(backbone, pictures, crops=False):
-    return list(extract(pictures, Cutter(3, 1.3, crops, backbone.info.size, backbone.info.resample), backbone))
+    return list(
+        extract(
+            pictures, Cutter(3, 1.3, "crops" if crops else "pool", backbone.info.size, backbone.info.resample), backbone
+        )
+    )
 
 
 def cosines(first, second):

@@ -15,10 +15,9 @@ from PIL import Image
 
 from vgse.arrays import Array, unit_rows
 from vgse.encoders.graphs import CLASSIFIER, GRAPH, INFO, needs_reduced_range, new_session
-from vgse.encoders.network import Network
+from vgse.encoders.network import Network, make_network
 from vgse.encoders.spec import BackboneSpec
 from vgse.files import write_json
-from vgse.regions.watershed import MASK_SIZE
 
 log = logging.getLogger(__name__)
 
@@ -30,17 +29,17 @@ LEAST_COSINE = 0.97
 
 def convert(spec: BackboneSpec, folder: Path) -> None:
     """Write the graph, its description and its classifier into `folder`."""
-    network = Network(spec)
+    network = make_network(spec)
     folder.mkdir()
     write_json(folder / INFO, asdict(network.info), indent=None)
     np.save(folder / CLASSIFIER, network.classifier)
-    checks = [_sample(name, network.info.size) for name in CHECK_PHOTOS]
+    checks = [_sample(name, network) for name in CHECK_PHOTOS]
     with _quiet():
         example = tuple(torch.tensor(values) for values in checks[0].values())
         torch.onnx.export(network, example, folder / GRAPH, input_names=list(checks[0]), opset_version=20, dynamo=False)
         if spec.precision != "fast":
             return
-        expected = np.concatenate([network.run(**check)[0] for check in checks]).astype(np.float32)
+        expected = np.concatenate([network.run(*check.values())[0] for check in checks]).astype(np.float32)
         small = folder / "int8.onnx"
         _quantise(folder / GRAPH, small, network)
     session = new_session(small)
@@ -64,7 +63,7 @@ def _quantise(source: Path, target: Path, network: Network) -> None:
         quantization.quantize_dynamic(source, target, ["MatMul"], nodes_to_quantize=wanted, **options)
         return
 
-    samples = (_sample(name, network.info.size) for name in RANGE_PHOTOS)
+    samples = (_sample(name, network) for name in RANGE_PHOTOS)
 
     class Reader(quantization.CalibrationDataReader):
         def get_next(self) -> dict[str, Array] | None:
@@ -81,10 +80,11 @@ def _quantise(source: Path, target: Path, network: Network) -> None:
     )
 
 
-def _sample(name: str, size: int) -> dict[str, Array]:
+def _sample(name: str, network: Network) -> dict[str, Array]:
+    size = network.info.size
     with resources.files("skimage.data").joinpath(name).open("rb") as file, Image.open(file) as photo:
         pixels = np.array(photo.convert("RGB").resize((size, size), Image.Resampling.BILINEAR))
-    return {"pixels": pixels[None], "masks": np.zeros((1, MASK_SIZE, MASK_SIZE), np.uint8)}
+    return network.inputs(pixels[None])
 
 
 @contextmanager

@@ -26,7 +26,7 @@ def extract_on_ray(
         raise InputError("extract.ray: your own torch module cannot be sent to a cluster. Use a weights file.")
     gpus = int(ray.cluster_resources().get("GPU", 0)) if spec and device != "cpu" else 0
     starts = range(0, len(files), BATCH)
-    batches = [{"files": [[str(path), key] for path, key in files[start : start + BATCH]]} for start in starts]
+    batches = [{"files": [[str(path), key] for path, key, _ in files[start : start + BATCH]]} for start in starts]
     dataset = ray.data.from_items(batches, override_num_blocks=len(batches))
     dataset.context.execution_options.preserve_order = True
     dataset.context.enable_progress_bars = False

@@ -22,7 +22,7 @@ _NOT_FINITE = "gives features that are not finite numbers. Its weights may be da
 
 
 class Backbone(Protocol):
-    """Gives float16 image features (N, features) and region features (N, regions, channels) for pixels and masks.
+    """Takes the inputs of a `RegionNetwork` or a `MapNetwork`, and gives its outputs in float16.
 
     `in_workers` says that each worker runs it on one core, rather than handing its pictures to the main thread.
     """
@@ -34,7 +34,7 @@ class Backbone(Protocol):
     @property
     def classifier(self) -> Array: ...
 
-    def __call__(self, pixels: Array, masks: Array) -> tuple[Array, Array]: ...
+    def __call__(self, *inputs: Array) -> tuple[Array, ...]: ...
 
 
 def load_backbone(spec: BackboneSpec, device: str = "cpu", module: Any = None) -> Backbone:
@@ -72,15 +72,15 @@ class OnnxBackbone:
     def classifier(self) -> Array:
         return np.load(self.folder / CLASSIFIER)
 
-    def __call__(self, pixels: Array, masks: Array) -> tuple[Array, Array]:
+    def __call__(self, *inputs: Array) -> tuple[Array, ...]:
         with _opening:
             session = _shared_session(self.folder / GRAPH)
-        pairs = zip(pixels[:, None], masks[:, None], strict=True)
-        outputs = [session.run(None, {"pixels": picture, "masks": mask}) for picture, mask in pairs]
-        image, regions = (np.concatenate(column).astype(np.float16) for column in zip(*outputs, strict=True))
-        if not _all_finite([image, regions]):
+        named = dict(zip((one.name for one in session.get_inputs()), inputs, strict=True))
+        outputs = [session.run(None, {name: named[name][[row]] for name in named}) for row in range(len(inputs[0]))]
+        features = tuple(np.concatenate(column).astype(np.float16) for column in zip(*outputs, strict=True))
+        if not _all_finite(features):
             raise InputError(f"{self._name}: {_NOT_FINITE}")
-        return image, regions
+        return features
 
 
 class TorchBackbone:
@@ -89,20 +89,20 @@ class TorchBackbone:
     in_workers = False
 
     def __init__(self, spec: BackboneSpec, device: str, module: Any = None) -> None:
-        from vgse.encoders.network import Network
+        from vgse.encoders.network import make_network
         from vgse.encoders.trunks import move_to_device
 
-        self._name, self._network = spec.name, Network(spec, module)
+        self._name, self._network = spec.name, make_network(spec, module)
         move_to_device(self._network, device)
         self._lock = threading.Lock()
         self.info, self.classifier = self._network.info, self._network.classifier
 
-    def __call__(self, pixels: Array, masks: Array) -> tuple[Array, Array]:
+    def __call__(self, *inputs: Array) -> tuple[Array, ...]:
         with self._lock:
-            features = self._network.run(pixels, masks)
+            features = self._network.run(*inputs)
             if not _all_finite(features) and self._network.half_precision:
                 self._network.half_precision = False
-                features = self._network.run(pixels, masks)
+                features = self._network.run(*inputs)
                 if _all_finite(features):
                     log.info("%s overflows in float16, so it runs in float32.", self._name)
         if not _all_finite(features):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 OWN_MODULE = "module:"
+REGION_LAYER_WEIGHT = 1.7  # in an image's feature, beside the last layer's 1
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,7 @@ class BackboneSpec:
     """Everything that decides a backbone's features.
 
     `weights` is the content key where `name` is a file or folder. `revision`, from `model_revision`, pins the weights
-    that are loaded; an empty one takes whichever are there.
+    that are loaded; an empty one takes whichever are there. With `regions` of 0, it gives its map unpooled.
     """
 
     name: str

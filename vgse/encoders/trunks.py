@@ -169,11 +169,13 @@ def _load_timm(spec: BackboneSpec) -> LoadedModel:
         raise InputError(f"{weights}: not plain weights for {name} (see extract.architecture): {cause}") from error
 
     stages = [stage["module"] for stage in getattr(model, "feature_info", [])] or [""]
+    # Parts are clearest five sixths of the way up, and the look of a large region a little earlier.
+    depth = len(stages) * 3 // 4 - (len(stages) != 5) if spec.regions else len(stages) * 5 // 6 - 1
     loaded = LoadedModel(
         spec.name,
         model,
         _timm_last,
-        spec.layer or stages[len(stages) * 3 // 4 - (len(stages) != 5)],
+        spec.layer or stages[depth],
         size,
         config.mean,
         config.std,

@@ -20,7 +20,7 @@ def check_input(
     settings, index, spec = run.settings, run.index, run.spec
     if "cluster" in wanted:
         check_classes(index)
-        patches = sum(image.split == "train" for image in index.images) * spec.backbone.regions
+        patches = sum(image.split == "train" for image in index.images) * settings.segment.grid**2
         check_patches(index, int(patches * SMALLEST_FOLD) if index.classes else patches, settings.cluster.attributes)
     vocabulary = settings.report.vocabulary
     if "report" in wanted and "report" not in current and vocabulary and not Path(vocabulary).is_file():

@@ -15,18 +15,16 @@ from vgse.store.folder import SHARDS
 
 SHARD_SIZE = 256
 MISSING = "the file is missing, or cannot be read"
-REGION_COLUMNS = ("mask", "signature")
 
 Columns = Callable[[Picture], dict[str, Array]]
 
 
 def region_columns(picture: Picture) -> dict[str, Array]:
-    return {name: getattr(picture, name) for name in REGION_COLUMNS}
+    return {"mask": picture.mask, "signature": picture.signature}
 
 
 def feature_columns(picture: Picture) -> dict[str, Array]:
-    """Every other array that extraction gave."""
-    return {name: values for name, values in vars(picture).items() if name not in REGION_COLUMNS and values.size}
+    return {"image": picture.image, "regions": picture.regions, **picture.details}
 
 
 def fill_shards(

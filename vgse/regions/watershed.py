@@ -11,13 +11,19 @@ MASK_SIZE = 72
 STRONGEST_EDGE = 2.5
 
 
+def mask_size(grid: int) -> int:
+    """The side of a mask, which leaves each region room for an outline of its own."""
+    return max(MASK_SIZE, 8 * grid)
+
+
 def segment(picture: Image.Image, grid: int, compactness: float) -> Array:
     """A square map of region numbers from 0 to `grid`² - 1, which stretches over the whole picture.
 
     `compactness` is the cost of straying one grid cell from the seed, in units of the mean edge strength.
     """
-    edges = _edge_strength(picture.resize((MASK_SIZE, MASK_SIZE), Image.Resampling.BILINEAR))
-    regions = watershed(edges, _seeds(edges, grid), compactness=compactness * grid / MASK_SIZE)
+    size = mask_size(grid)
+    edges = _edge_strength(picture.resize((size, size), Image.Resampling.BILINEAR))
+    regions = watershed(edges, _seeds(edges, grid), compactness=compactness * grid / size)
     return (regions - 1).astype(np.uint8)
 
 
@@ -33,10 +39,10 @@ def _edge_strength(picture: Image.Image) -> Array:
 
 def _seeds(edges: Array, grid: int) -> Array:
     """One seed for each grid cell, at the flattest pixel near the cell's centre."""
-    reach = max(1, MASK_SIZE // (8 * grid))
+    reach = max(1, len(edges) // (8 * grid))
     span = np.arange(-reach, reach + 1)
     off_centre = 0.02 * np.hypot(span[:, None], span)
-    centres = ((np.arange(grid) + 0.5) * MASK_SIZE / grid).astype(int)
+    centres = ((np.arange(grid) + 0.5) * len(edges) / grid).astype(int)
     seeds = np.zeros(edges.shape, np.int32)
     for number, (row, column) in enumerate(((row, column) for row in centres for column in centres), start=1):
         near = edges[row - reach : row + reach + 1, column - reach : column + reach + 1] + off_centre

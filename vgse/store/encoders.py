@@ -53,7 +53,8 @@ class RunEncoders:
         regions = settings.segment.grid, settings.segment.compactness
         if backbone is None:
             return Cutter(*regions)
-        return Cutter(*regions, settings.extract.mode == "crops", backbone.info.size, backbone.info.resample)
+        size, resample = backbone.info.size, backbone.info.resample
+        return Cutter(*regions, settings.extract.mode, size, resample, settings.extract.objects != "none")
 
     def regions(self, sources: Sources) -> Iterator[Result]:
         """Each picture's mask and signature, or the error that it gave."""

@@ -22,6 +22,7 @@ ADDED_SETTINGS: dict[str, Any] = {
     "segment.group_column": "",
     "segment.join_copies": False,
     "extract.image_text": "",
+    "extract.objects": "auto",
 }
 
 

@@ -30,9 +30,14 @@ class RunSpec:
         return [f"text:{model}" if model and source == "text" else source for source in self.settings.knowledge]
 
     @property
+    def has_parts(self) -> bool:
+        """Whether the attributes are the colours and looks of an object's parts, rather than clusters of patches."""
+        return self.settings.extract.mode == "object"
+
+    @property
     def backbone(self) -> BackboneSpec:
         """The encoder that gives image and region features."""
-        options, regions = self.settings.extract, self.settings.segment.grid**2
+        options, regions = self.settings.extract, 0 if self.has_parts else self.settings.segment.grid**2
         shape = options.architecture, options.layer, options.size, options.precision, regions
         return self._pinned(BackboneSpec(options.backbone, *shape))
 
@@ -63,7 +68,9 @@ class RunSpec:
 
     @property
     def feature_shards(self) -> str:
-        return "features-" + fingerprint(self.region_shards, self.backbone_key, self.settings.extract.mode)
+        options = self.settings.extract
+        objects = [self.content(options.objects)] if self.has_parts else []
+        return "features-" + fingerprint(self.region_shards, self.backbone_key, options.mode, *objects)
 
     @property
     def image_text_shards(self) -> str | None:
