@@ -11,6 +11,7 @@ from vgse.errors import InputError, suggestion
 
 PACKAGE = Path(__file__).parent
 RECIPE_FOLDERS = (PACKAGE / "pipelines", PACKAGE.parent / "pipelines")  # in a wheel, and in a checkout
+IMAGE_TEXT_MODEL = "google/siglip2-base-patch16-224"
 
 
 class Section(BaseModel):
@@ -18,8 +19,8 @@ class Section(BaseModel):
 
 
 class Segment(Section):
-    grid: int = Field(default=3, ge=1, le=15)
-    compactness: float = Field(default=1.3, ge=0)
+    grid: int = Field(default=14, ge=1, le=15)
+    compactness: float = Field(default=0.6, ge=0)
     test_fraction: float = Field(default=0.2, ge=0, lt=1)
     split_seed: int = Field(default=0, ge=0)
     splits: str = ""
@@ -30,31 +31,33 @@ class Segment(Section):
 
 
 class Extract(Section):
-    backbone: str = Field(default="resnet50.tv_in1k", min_length=1)
-    image_text: str = ""
+    backbone: str = Field(default="vit_small_patch14_reg4_dinov2.lvd142m", min_length=1)
+    image_text: str = IMAGE_TEXT_MODEL
     architecture: str = "resnet50"
     layer: str = ""
     size: int = Field(default=0, ge=0, le=1024)
-    mode: Literal["object", "pool", "crops"] = "pool"
+    mode: Literal["object", "pool", "crops"] = "object"
     objects: str = Field(default="auto", min_length=1)
     precision: Literal["fast", "float32"] = "fast"
     ray: str = ""
 
 
 class Cluster(Section):
-    attributes: int = Field(default=150, ge=2, le=4096)
+    attributes: int = Field(default=400, ge=2, le=4096)
+    parts: int = Field(default=0, ge=0, le=256)
     method: Literal["head", "kmeans"] = "head"
-    dimensions: int = Field(default=128, ge=2)
+    dimensions: int = Field(default=64, ge=2)
     neighbours: int = Field(default=10, ge=1, le=500)
     other_classes: bool = True
     centre_focus: float = Field(default=1, ge=0, le=10)
     steps: int = Field(default=200, ge=1)
     neighbour_weight: float = Field(default=1, ge=0)
-    entropy_weight: float = Field(default=5, ge=0)
+    entropy_weight: float = Field(default=1, ge=0)
     class_weight: float = Field(default=1, ge=0)
     semantic_weight: float = Field(default=1, ge=0)
     sharing_weight: float = Field(default=3, ge=0)
-    max_patches: int = Field(default=120_000, ge=100)
+    retention_weight: float = Field(default=5, ge=0)
+    max_patches: int = Field(default=600_000, ge=100)
     folds: int = Field(default=5, ge=1, le=10)
 
 
@@ -134,13 +137,17 @@ def resolve(base: Settings, recipes: Iterable[str | Path], flags: Mapping[str, A
             changes = tomllib.loads(path.read_text("utf-8-sig"))
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise InputError(f"{path}: not a TOML file ({error})") from None
+        if (parent := changes.pop("extends", None)) is not None:
+            base = resolve(base, [_shipped_recipe(str(parent))], {})
         base = changed(base, changes, f"{path}: ", [path.parent, Path.cwd()])
     return changed(base, flags, "", [Path.cwd()])
 
 
 def find_recipe(recipe: str | Path) -> Path:
-    if Path(recipe).is_file():
-        return Path(recipe)
+    return Path(recipe) if Path(recipe).is_file() else _shipped_recipe(recipe)
+
+
+def _shipped_recipe(recipe: str | Path) -> Path:
     shipped = {path.stem: path for folder in RECIPE_FOLDERS for path in folder.glob("*.toml")}
     if Path(recipe).stem not in shipped or Path(recipe).parent.name not in ("", "pipelines"):
         raise InputError(f"{recipe}: no such file or recipe. The recipes are {', '.join(sorted(shipped))}.")

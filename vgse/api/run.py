@@ -14,6 +14,7 @@ from vgse.data.inputs import Images
 from vgse.data.names import name_key
 from vgse.data.tables.lists import read_names
 from vgse.errors import InputError, suggestion
+from vgse.regions.masks import in_whole_picture
 from vgse.settings import Settings, resolve
 from vgse.store.encoders import RunEncoders
 from vgse.store.reader import open_run
@@ -27,9 +28,9 @@ PathLike = str | os.PathLike[str]
 
 @dataclass(frozen=True)
 class Regions:
-    """A picture's regions. `mask` is a small square map of region numbers, which stretches over the whole picture.
+    """A picture's regions. `mask` is a small map of region numbers, which stretches over the whole picture.
 
-    `assignments` is (regions, attributes), and each row sums to 1.
+    `assignments` is (regions, attributes), and each row sums to 1, or to 0 for a region that is not on the object.
     """
 
     path: str
@@ -132,23 +133,20 @@ class Run:
 
     def regions(self, images: Images) -> list[Regions]:
         """Each picture's regions, and their assignments to the attributes."""
-        head = self._run.head
-        return [
-            Regions(path, found.mask, head.assign(found.regions))
-            for path, found in self._encoders.look_at(images, classify=False)
-        ]
+        head, found = self._run.head, []
+        for path, picture in self._encoders.look_at(images, classify=False):
+            mask, assignments = picture.mask, head.assign(picture.patches)[0]
+            if picture.details:
+                mask = in_whole_picture(picture.details["box_mask"], picture.details["box"])
+                assignments = np.pad(assignments, [(0, max(0, int(mask.max()) + 1 - len(assignments))), (0, 0)])
+            found.append(Regions(path, mask, assignments))
+        return found
 
     def attributes(self, images: Images) -> pd.DataFrame:
-        """Images by attributes: each picture's mean assignment."""
-        head = self._run.head
-        paths, rows = zip(
-            *(
-                (path, head.assign(found.regions).mean(axis=0))
-                for path, found in self._encoders.look_at(images, classify=False)
-            ),
-            strict=True,
-        )
-        return pd.DataFrame(np.array(rows), pd.Index(paths, name="path"), attribute_columns(len(head.centres)))
+        """Images by attributes: how strongly each picture has each, from 0 to 1."""
+        head, pictures = self._run.head, self._encoders.look_at(images, classify=False)
+        paths, rows = zip(*((path, head.profile(picture.patches)[0]) for path, picture in pictures), strict=True)
+        return pd.DataFrame(np.array(rows), pd.Index(paths, name="path"), attribute_columns(head.count))
 
     def evaluate(self, data: PathLike, class_column: str = "") -> dict[str, Any]:
         """The metrics on another labelled set. The run is not changed."""

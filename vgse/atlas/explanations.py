@@ -47,7 +47,7 @@ def explain_one(run: StoredRun, encoders: RunEncoders, source: ImageSource, cand
 
     chances = softmax(scorer.logits(picture.image[None].astype(np.float32))[0, candidates])
     occlusion, choice = Occlusion(cut.pixels[0], cut.mask, logits), int(chances.argmax())
-    attributes = run.head.assign(picture.regions).argmax(axis=1)
+    attributes = run.head.assign(picture.patches)[0].argmax(axis=1)
     return Explanation(occlusion, choice, float(chances[choice]), occlusion.support(choice), attributes)
 
 

@@ -21,9 +21,9 @@ USED = 0.001
 
 def samples_beside_kmeans(run: StoredRun) -> dict[str, PatchSample]:
     """The run's attributes, and as many from spherical k-means on the same projected patches."""
-    own = PatchSample.of(run, run.head)
+    own = PatchSample.of(run, run.patch_head)
     centres = spherical_kmeans(own.points, own.count, run.settings.seed)
-    return {"attributes": own, "k-means": PatchSample.of(run, replace(run.head, centres=centres))}
+    return {"attributes": own, "k-means": PatchSample.of(run, replace(run.patch_head, centres=centres))}
 
 
 def compare_with_kmeans(run: StoredRun, device: str) -> pd.DataFrame:

@@ -35,7 +35,7 @@ class PatchSample:
         """The same images for every head of a run."""
         images, regions = run.images("train"), run.regions_per_image
         images = images.iloc[np.sort(np.random.default_rng(0).permutation(len(images))[: MOST_PATCHES // regions])]
-        points = np.concatenate([head.embed(chunk) for chunk in run.patch_chunks(images["key"].tolist())])
+        points = np.concatenate([head.embed(chunk.regions) for chunk in run.patch_chunks(images["key"].tolist())])
         points = points.reshape(-1, points.shape[2])
         winners = np.concatenate(
             [(points[start : start + CHUNK] @ head.centres.T).argmax(axis=1) for start in range(0, len(points), CHUNK)]

@@ -42,7 +42,7 @@ def clustering_id(run: StoredRun) -> str:
 
 def read_renames(run: StoredRun) -> dict[int, str] | None:
     """The user's names by attribute number, or None if the run has no file that was written for these attributes."""
-    path, current, count = run.path / RENAMES, clustering_id(run), len(run.head.centres)
+    path, current, count = run.path / RENAMES, clustering_id(run), run.head.count
     if not (rows := _read(path)):
         return None
     made_for = {row.clustering for row in rows if CLUSTERING_ID.fullmatch(row.clustering)}
@@ -76,9 +76,7 @@ def renew_rename_file(run: StoredRun) -> None:
         target = path.rename(next(spare for spare in spares if not spare.exists()))
         log.warning("%s was written for an earlier clustering. It is kept as %s, and not applied.", path, target.name)
     with whole(path) as partial:
-        partial.write_text(
-            "\n".join([HEADER, *(f"{a},,{current}" for a in attribute_columns(len(run.head.centres))), ""])
-        )
+        partial.write_text("\n".join([HEADER, *(f"{a},,{current}" for a in attribute_columns(run.head.count)), ""]))
 
 
 def _read(path: Path) -> list[Rename]:

@@ -33,7 +33,7 @@ def write_report(run: StoredRun, other_heads: list[Head], device: str, folder: P
     """Write the page and its tables into `folder`. Stability is measured against `other_heads`."""
     options = run.settings.report
     vocabulary = Vocabulary(read_names(Path(options.vocabulary))) if options.vocabulary else BUILT_IN
-    renames, sample = read_renames(run), PatchSample.of(run, run.head)
+    renames, sample = read_renames(run), PatchSample.of(run, run.patch_head)
     results = result_views(run) if run.names else None
     shown = ShownPhotos(
         run, sample, [row for pair in results["confusions"] for row in pair["photos"]] if results else []

@@ -31,7 +31,7 @@ def plot_attributes(run: StoredRun, top: int) -> plots.Plot:
     if top < 1:
         raise InputError(f"top={top}: must be at least 1.")
     numbers = np.argsort(report_table(run, ATTRIBUTES)["rank"].to_numpy())[:top]
-    sample, names = PatchSample.of(run, run.head), attribute_names(run)
+    sample, names = PatchSample.of(run, run.patch_head), attribute_names(run)
     typical = sample.typical(PER_STRIP)
 
     def strip(number: int) -> list[Image.Image]:

@@ -33,6 +33,6 @@ class Label(NamedTuple):
 def attribute_names(run: StoredRun) -> list[Label]:
     """Each attribute's name in the atlas and where it came from, or its number where there is none."""
     if not is_reported(run):
-        return [Label(name, "") for name in attribute_columns(len(run.head.centres))]
+        return [Label(name, "") for name in attribute_columns(run.head.count)]
     table = report_table(run, ATTRIBUTES)
     return [Label(name, ORIGINS[by]) for name, by in zip(table["name"], table["named_by"], strict=True)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vgse.arrays import Array, softmax, unit_rows
+from vgse.regions.patches import Patches
 
 SHARPNESS = 20.0
 
@@ -17,15 +18,19 @@ class Head:
     projection: Array
     centres: Array
 
+    @property
+    def count(self) -> int:
+        return len(self.centres)
+
     def embed(self, patches: Array) -> Array:
         """Unit vectors as (..., dimensions), for patch features as (..., channels)."""
         rows = patches.reshape(-1, patches.shape[-1]).astype(np.float32)
         return unit_rows(rows @ self.projection - self.mean @ self.projection).reshape(*patches.shape[:-1], -1)
 
-    def assign(self, patches: Array) -> Array:
-        """Each patch's probabilities over the attributes, as (..., attributes)."""
-        return softmax(SHARPNESS * self.embed(patches) @ self.centres.T)
+    def assign(self, patches: Patches) -> Array:
+        """Each patch's probabilities over the attributes, as (images, regions, attributes)."""
+        return softmax(SHARPNESS * self.embed(patches.regions) @ self.centres.T)
 
-    def profile(self, patches: Array) -> Array:
-        """Each image's mean assignment, from (images, regions, channels) to (images, attributes)."""
+    def profile(self, patches: Patches) -> Array:
+        """Each image's mean assignment, as (images, attributes)."""
         return self.assign(patches).mean(axis=1)

@@ -1,6 +1,7 @@
-"""The four losses of VGSE's patch clustering (Xu et al., CVPR 2022) and one of ours, as means over a batch.
+"""The four losses of VGSE's patch clustering (Xu et al., CVPR 2022) and two of ours, as means over a batch.
 
-`assignments` is (patches, attributes), and each row sums to 1.
+`assignments` is (patches, attributes), and each row sums to 1. Where a loss takes `weights`, one for each
+patch, there may be a leading axis of separate clusterings.
 """
 
 import torch
@@ -9,17 +10,21 @@ from torch.nn import functional
 
 TINY = 1e-8
 MOST_IN_ONE_CLASS = 0.4
+RETENTION_PENALTY = 0.02  # for each picture in the batch
 
 
-def neighbour_loss(assignments: Tensor, neighbours: Tensor) -> Tensor:
+def neighbour_loss(assignments: Tensor, neighbours: Tensor, weights: Tensor | None = None) -> Tensor:
     """Minus the log of the chance that a patch and its neighbour, in the same row of `neighbours`, share a cluster."""
-    return -(assignments * neighbours).sum(dim=1).clamp(min=TINY).log().mean()
+    costs = -(assignments * neighbours).sum(dim=-1).clamp(min=TINY).log()
+    return (costs if weights is None else costs * weights).mean()
 
 
-def entropy_loss(assignments: Tensor) -> Tensor:
+def entropy_loss(assignments: Tensor, weights: Tensor | None = None) -> Tensor:
     """Minus the entropy of the mean assignment, which is lowest when all clusters are used equally."""
-    mean = assignments.mean(dim=0)
-    return (mean * mean.clamp(min=TINY).log()).sum()
+    if weights is not None:
+        assignments = assignments * (weights / weights.mean(dim=-1, keepdim=True).clamp(min=TINY))[..., None]
+    mean = assignments.mean(dim=-2)
+    return (mean * mean.clamp(min=TINY).log()).sum(dim=-1).mean()
 
 
 def class_loss(assignments: Tensor, classifier: Tensor, labels: Tensor) -> Tensor:
@@ -45,3 +50,14 @@ def sharing_loss(assignments: Tensor, labels: Tensor, tally: Tensor) -> Tensor:
     share, holder = (tally / tally.sum(dim=0).clamp(min=TINY)).max(dim=0)
     change = (labels[:, None] == holder).to(share.dtype) - share
     return (assignments * change * (share - MOST_IN_ONE_CLASS).clamp(min=0)).sum(dim=1).mean()
+
+
+def retention_loss(strengths: Tensor, features: Tensor) -> Tensor:
+    """The squared error of the best ridge regression from centred `strengths` (pictures, attributes) to `features`.
+
+    It is lowest when the attributes together keep all that the features tell, of any class. Ours, not the paper's.
+    """
+    with torch.no_grad():
+        penalty = RETENTION_PENALTY * len(strengths) * torch.eye(strengths.shape[1], device=strengths.device)
+        weights = torch.linalg.solve(strengths.T @ strengths + penalty, strengths.T @ features)
+    return (strengths @ weights - features).square().sum(dim=1).mean()

@@ -4,12 +4,14 @@ import math
 
 import faiss
 import numpy as np
+from scipy.cluster.hierarchy import cut_tree, ward
 
-from vgse.arrays import Array
+from vgse.arrays import Array, class_means, unit_rows
 
 EXACT_UP_TO = 10_000
 RECALL = 0.92
 LOOK_FURTHER = 40
+STARTS = 8
 
 
 def nearest(points: Array, k: int, *, gpu: int | None = None) -> Array:
@@ -65,3 +67,9 @@ def spherical_kmeans(points: Array, k: int, seed: int) -> Array:
     kmeans.train(points)
     assert kmeans.centroids is not None
     return kmeans.centroids
+
+
+def agreed_centres(points: Array, k: int, seed: int) -> Array:
+    """`k` unit centres on which several starts of k-means agree. They depend far less on the seed than one start's."""
+    found = np.vstack([spherical_kmeans(points, k, (STARTS * seed + start) % 2**31) for start in range(STARTS)])
+    return unit_rows(class_means(found, cut_tree(ward(found), k).ravel(), k))

@@ -133,7 +133,8 @@ def class_table(
     raised += share * (class_means(example_profiles, example_labels, len(seen)) ** options.power - raised)
 
     profiles = np.maximum(raised, 0) ** (1 / options.power)
-    profiles /= profiles.sum(axis=1, keepdims=True)
+    profiles *= measured.profiles.sum(axis=1).mean() / profiles.sum(axis=1, keepdims=True)
+    profiles = profiles.clip(max=1)
     profiles[seen] = measured.profiles
     return ClassTable(choice.embeddings(raised, knowledge, options), profiles, mix, examples)
 

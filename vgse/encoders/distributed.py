@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from vgse.devices import pick_device
-from vgse.encoders.extraction import Cutter, Indexed, Result, _described, process
+from vgse.encoders.extraction import Cutter, Indexed, Result, process, with_features
 from vgse.encoders.runtime import Backbone, load_backbone
 from vgse.encoders.spec import BackboneSpec
 from vgse.errors import InputError
@@ -34,7 +34,7 @@ def extract_on_ray(
     if gpus:
         dataset = dataset.map(
             _GpuWorker,
-            fn_constructor_args=(spec, "auto" if device == "auto" else "cuda"),
+            fn_constructor_args=(cutter, spec, "auto" if device == "auto" else "cuda"),
             compute=ray.data.ActorPoolStrategy(min_size=1, max_size=gpus),
             num_cpus=0,
             num_gpus=1,
@@ -60,8 +60,8 @@ def _work(row: dict[str, Any], cutter: Cutter, spec: BackboneSpec | None) -> dic
 class _GpuWorker:
     """Adds features to rows of decoded pictures. As an actor it keeps its process, and so loads the backbone once."""
 
-    def __init__(self, spec: BackboneSpec, device: str) -> None:
-        self.spec, self.device = spec, device
+    def __init__(self, cutter: Cutter, spec: BackboneSpec, device: str) -> None:
+        self.cutter, self.spec, self.device = cutter, spec, device
 
     def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
         from ray import cloudpickle
@@ -69,7 +69,7 @@ class _GpuWorker:
         results = cloudpickle.loads(row["results"])
         if isinstance(results, InputError):
             return row
-        return _as_row(lambda: _described(results, _worker_backbone(self.spec, self.device)))
+        return _as_row(lambda: with_features(results, self.cutter, _worker_backbone(self.spec, self.device)))
 
 
 def _as_row(job: Callable[[], list[Result]]) -> dict[str, bytes]:

@@ -137,10 +137,11 @@ def process(sources: Sequence[ImageSource | Indexed], cutter: Cutter, backbone: 
             results.append(cutter.cut(source, outline))
         except InputError as error:
             results.append(InputError(str(error)))
-    return _described(results, cutter, backbone) if backbone else results
+    return with_features(results, cutter, backbone) if backbone else results
 
 
-def _described(results: list[Result], cutter: Cutter, backbone: Backbone) -> list[Result]:
+def with_features(results: list[Result], cutter: Cutter, backbone: Backbone) -> list[Result]:
+    """The results, with each picture among them described."""
     pictures = [result for result in results if isinstance(result, Picture)]
     done = iter(describe(pictures, cutter, backbone) if pictures else [])
     return [next(done) if isinstance(result, Picture) else result for result in results]
@@ -156,7 +157,7 @@ def extract(sources: Sequence[ImageSource | Indexed], cutter: Cutter, backbone: 
     # Each core has pictures of its own, so NumPy's threads would only wait on one another.
     with threadpool_limits(1, "blas"), _executor(cores, len(sources)) as executor:
         for results in _in_order(executor, work, batches, ahead=2 * cores):
-            yield from _described(results, cutter, on_main) if on_main else results
+            yield from with_features(results, cutter, on_main) if on_main else results
 
 
 def _executor(cores: int, count: int) -> Executor:

@@ -23,7 +23,7 @@ def check_input(
         patches = sum(image.split == "train" for image in index.images) * settings.segment.grid**2
         check_patches(index, int(patches * SMALLEST_FOLD) if index.classes else patches, settings.cluster.attributes)
     vocabulary = settings.report.vocabulary
-    if "report" in wanted and "report" not in current and vocabulary and not Path(vocabulary).is_file():
+    if {"name", "report"} & set(wanted).difference(current) and vocabulary and not Path(vocabulary).is_file():
         raise InputError(f"{vocabulary}: no such vocabulary file.")
     if index.classes and "knowledge" not in current:
         for source in spec.sources:

@@ -49,11 +49,12 @@ class Plan:
     spec: RunSpec
 
     def steps(self, until: str = STAGES[-1]) -> list[Step]:
-        """The steps of the stages up to `until`. Without classes, those that need them are left out."""
+        """The steps of the stages up to `until`. Those that need classes or parts are left out without them."""
         if until not in STAGES:
             raise InputError(f"'{until}' is not a stage.{suggestion(until, STAGES)} They are {', '.join(STAGES)}.")
         stages, has_classes = STAGES[: STAGES.index(until) + 1], bool(self.spec.index.classes)
-        return [step for step in STEPS if step.stage in stages and (has_classes or step.name in WITHOUT_CLASSES)]
+        steps = [step for step in STEPS if step.stage in stages and (has_classes or step.name in WITHOUT_CLASSES)]
+        return [step for step in steps if step.name != "name" or self.spec.has_parts]
 
     def is_current(self, step: Step, record: Record | None, earlier: Mapping[str, Record]) -> bool:
         """Whether `record` was made from these settings and data, and from the `earlier` steps."""
@@ -85,6 +86,11 @@ def _knowledge_inputs(plan: Plan) -> str:
     sources = [spec.content(source.removeprefix("text:")) for source in spec.sources]
     inputs = [spec.class_inputs, sources, spec.backbone_key, options.anchors, options.prompt]
     return fingerprint(inputs + spec.encoder_shards[1:])
+
+
+def _name_inputs(plan: Plan) -> str:
+    options = plan.spec.settings.report
+    return fingerprint(options.names, plan.spec.content(options.vocabulary))
 
 
 def _report_inputs(plan: Plan) -> str:
@@ -120,13 +126,16 @@ STEPS = (
         settings=("cluster", "seed"),
         inputs=lambda plan: fingerprint([plan.section("cluster"), plan.spec.settings.seed]),
     ),
+    Step("name", reads=("segment.train", "extract.features", "cluster"), settings=("report",), inputs=_name_inputs),
     Step(
         "relations",
         reads=(*_SEEN_CLASSES, "extract.features"),
         settings=("embed",),
         inputs=lambda plan: fingerprint(plan.section("embed")),
     ),
-    Step("embed", reads=("segment", "extract.features", "cluster", "knowledge", "relations"), settings=("embed",)),
+    Step(
+        "embed", reads=("segment", "extract.features", "cluster", "name", "knowledge", "relations"), settings=("embed",)
+    ),
     Step(
         "validation",
         reads=(*_SEEN_CLASSES, "segment.unlabelled", "relations", "embed.seen"),
@@ -144,7 +153,7 @@ STEPS = (
     Step("evaluate", reads=("segment", "extract.image_features", "knowledge", "train")),
     Step(
         "report",
-        reads=("segment", "extract", "knowledge", "cluster", "relations", "embed", "train", "evaluate"),
+        reads=("segment", "extract", "knowledge", "cluster", "name", "relations", "embed", "train", "evaluate"),
         settings=("report", "knowledge", "extract", "cluster", "seed"),
         inputs=_report_inputs,
     ),

@@ -23,6 +23,8 @@ ADDED_SETTINGS: dict[str, Any] = {
     "segment.join_copies": False,
     "extract.image_text": "",
     "extract.objects": "auto",
+    "cluster.parts": 0,
+    "cluster.retention_weight": 5,
 }
 
 

@@ -3,20 +3,24 @@
 import io
 import json
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from vgse.arrays import Array
 from vgse.attributes.head import Head
+from vgse.attributes.names import AttributeNames
+from vgse.attributes.parts import PartModel
 from vgse.classifier.gate import Gate
 from vgse.classifier.scorer import Scorer
 from vgse.errors import InputError
 from vgse.folds import Fold
 from vgse.knowledge.vectors import Knowledge
+from vgse.regions.patches import Patches
 from vgse.settings import Settings
 from vgse.shards import Shards
 from vgse.store import tensors
@@ -34,8 +38,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Keys = Sequence[str] | Array
 
-IMAGES = "images.parquet"
-PATCHES_AT_ONCE = 9216
+IMAGES, NAMES = "images.parquet", "names.json"
+PATCHES_AT_ONCE = 18_432
 
 
 class UndeclaredReadError(RuntimeError):
@@ -142,10 +146,21 @@ class StoredRun:
     def regions_per_image(self) -> int:
         return self.features.read("regions", self.training.keys[:1]).shape[1]
 
-    def patch_chunks(self, keys: Keys) -> Iterator[Array]:
-        """Region features as (images, regions, channels), a bounded number of patches at a time."""
+    def patches(self, keys: Keys) -> Patches:
+        """The regions of one image or more."""
+        columns = [column.name for column in fields(Patches)] if self.spec.has_parts else ["regions"]
+        return Patches(**{column: self.features.read(column, keys) for column in columns})
+
+    def patch_chunks(self, keys: Keys) -> Iterator[Patches]:
+        """The same, a bounded number of patches at a time."""
         size = max(1, PATCHES_AT_ONCE // self.regions_per_image)
-        return (self.features.read("regions", keys[start : start + size]) for start in range(0, len(keys), size))
+        return (self.patches(keys[start : start + size]) for start in range(0, len(keys), size))
+
+    def profiles(self, keys: Keys, head: Head | PartModel | None = None) -> Array:
+        """The images' attributes as (images, attributes), under the run's own head or another."""
+        head = head or self.head
+        with threadpool_limits(1, "blas"):  # The products are so small that threads would only wait on one another.
+            return np.vstack([np.zeros((0, head.count), np.float32), *map(head.profile, self.patch_chunks(keys))])
 
     def image_path(self, path: str, split: str) -> Path:
         return Path(self.path if split == "example" else self.index.root, path)
@@ -188,11 +203,30 @@ class StoredRun:
         return self.load("cluster/folds", list[Fold])
 
     @cached_property
-    def head(self) -> Head:
+    def head(self) -> Head | PartModel:
+        """What turns an image's regions into its attributes."""
+        return self.part_model if self.spec.has_parts else self.patch_head
+
+    @cached_property
+    def part_model(self) -> PartModel:
+        """`head`, in a run that has parts."""
+        return self.load("cluster/head", PartModel)
+
+    @cached_property
+    def patch_head(self) -> Head:
+        """`head`, in a run that has none."""
         return self.load("cluster/head", Head)
 
     @cached_property
-    def fold_heads(self) -> list[Head]:
+    def model_names(self) -> AttributeNames:
+        """What the parts and attributes are called before any renames, in a run that has parts."""
+        self.record("name")
+        return AttributeNames(**json.loads(self._read(f"name/{NAMES}")))
+
+    @cached_property
+    def fold_heads(self) -> Sequence[Head | PartModel]:
+        if self.spec.has_parts:
+            return self.load("cluster/fold_heads", list[PartModel])
         return self.load("cluster/fold_heads", list[Head])
 
     @cached_property

@@ -8,8 +8,8 @@ from typing import Any
 RECORD, METRICS, RENAMES = "step.json", "metrics.json", "names.csv"
 
 # The stage of each step that does not have its stage's name, and the steps that a run without classes has.
-STAGE_OF = {"knowledge": "cluster", "relations": "embed", "validation": "train"}
-WITHOUT_CLASSES = ("extract", "segment", "cluster", "embed", "report")
+STAGE_OF = {"knowledge": "cluster", "name": "embed", "relations": "embed", "validation": "train"}
+WITHOUT_CLASSES = ("extract", "segment", "cluster", "name", "embed", "report")
 
 
 @dataclass(frozen=True)

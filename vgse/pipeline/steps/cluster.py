@@ -5,6 +5,8 @@ import numpy as np
 from vgse.arrays import Array
 from vgse.attributes.discovery import Discovery
 from vgse.attributes.head import Head
+from vgse.attributes.part_discovery import discover_parts
+from vgse.attributes.parts import PartModel
 from vgse.folds import Fold, make_folds
 from vgse.parallel import side_by_side
 from vgse.pipeline.job import Built, Job
@@ -26,7 +28,7 @@ def build(job: Job) -> Built:
     tensors.save(folder / "head", head)
     tensors.save(folder / "folds", folds)
     tensors.save(folder / "fold_heads", fold_heads)
-    return Built({"attributes": options.attributes, "folds": len(folds)})
+    return Built({"attributes": head.count, "folds": len(folds)})
 
 
 def _folds(run: StoredRun) -> list[Fold]:
@@ -40,19 +42,22 @@ def _folds(run: StoredRun) -> list[Fold]:
     return make_folds(training.labels, settings.cluster.folds, settings.seed, training.groups, eligible, first)
 
 
-def fit_head(run: StoredRun, rows: Array, turn: int, device: str) -> Head:
+def fit_head(run: StoredRun, rows: Array, turn: int, device: str) -> Head | PartModel:
     """A head for these training images. Each `turn` has its own seed."""
-    settings, training = run.settings, run.training
-    options = settings.cluster.model_dump(exclude={"max_patches", "folds"})
-    discovery = Discovery(**options, seed=settings.seed + 1000 * turn, device=device)
-    most = -(-max(settings.cluster.max_patches, settings.cluster.attributes) // run.regions_per_image)
-    rows = rows[_balanced_sample(training.labels[rows], most, discovery.seed)]
-    patches = run.features.read("regions", training.keys[rows])
-    if not run.names:
-        return discovery.fit(patches)
+    options, training, seed = run.settings.cluster, run.training, run.settings.seed + 1000 * turn
+    most = -(-max(options.max_patches, options.attributes) // run.regions_per_image)
+    rows = rows[_balanced_sample(training.labels[rows], most, seed)]
+    patches = run.patches(training.keys[rows])
     present, labels = np.unique(training.labels[rows], return_inverse=True)
+    if run.spec.has_parts:
+        images = run.features.read("image", training.keys[rows])
+        return discover_parts(patches, images, labels if run.names else None, options, seed, device)
+    values = options.model_dump(exclude={"max_patches", "folds", "parts", "retention_weight"})
+    discovery = Discovery(**values, seed=seed, device=device)
+    if not run.names:
+        return discovery.fit(patches.regions)
     knowledge = run.seen_knowledge.subset(present)
-    return discovery.fit(patches, labels, knowledge.joined(around=np.ones(len(present), bool)))
+    return discovery.fit(patches.regions, labels, knowledge.joined(around=np.ones(len(present), bool)))
 
 
 def _balanced_sample(labels: Array, most: int, seed: int) -> Array:

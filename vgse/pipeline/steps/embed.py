@@ -19,7 +19,7 @@ SHOWN_PER_CLASS = 10
 def build(job: Job) -> Built:
     run, folder = job.run, job.folder
     images = run.all_images[run.all_images["skipped"] != "broken"]
-    profiles = np.concatenate([run.head.profile(chunk) for chunk in run.patch_chunks(images["key"].tolist())])
+    profiles = run.profiles(images["key"].tolist())
     table = pd.DataFrame(profiles.round(6), columns=attribute_columns(profiles.shape[1]))
     table.insert(0, "path", images["path"].to_numpy())
     write_csv(table, folder / "image_attributes.csv")

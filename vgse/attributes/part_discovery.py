@@ -1,0 +1,154 @@
+"""Discovering an object's parts, and then which colours and looks they have."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.linalg
+import torch
+from torch.nn import functional
+
+from vgse.arrays import Array, balanced_weights, unit_rows
+from vgse.attributes import losses
+from vgse.attributes.look_discovery import fit_looks
+from vgse.attributes.neighbours import agreed_centres, patch_neighbours, spherical_kmeans
+from vgse.attributes.objects import ObjectFinder, fit_finder
+from vgse.attributes.parts import OWN_MEAN_SHARE, FoundParts, Objects, PartModel, Parts, in_batches
+from vgse.regions.colours import COLOURS
+from vgse.regions.patches import Patches
+from vgse.settings import Cluster
+
+MOST_PICTURES, MOST_PATCHES = 1500, 30_000  # for the parts; the looks learn from all
+IDENTITY_DIRECTIONS = 12
+ATTENTION_FOCUS = 0.7
+BATCH, RATE = 1024, 0.05
+FIRST_SHARPNESS, LAST_SHARPNESS = 3.0, 8.0
+FEW_PARTS, USUAL_PARTS, MIXED_PARTS = 12, 24, 48
+LEAST_ATTRIBUTES_A_PART = 6
+PICTURES_A_LOOK, MOST_LOOKS = 10, 16
+CLEAR_COLOUR, LEAST_PICTURES_SHARE = 0.3, 0.002
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """Regions of objects as unit `points`, with the picture that each is from and its place there."""
+
+    points: Array
+    pictures: Array
+    places: Array
+
+
+def discover_parts(
+    patches: Patches, images: Array, labels: Array | None, options: Cluster, seed: int, device: str = "cpu"
+) -> PartModel:
+    """The attributes of these pictures' parts.
+
+    Args:
+        patches: The pictures' regions.
+        images: The pictures' features, as (pictures, dimensions), which the looks should keep between them.
+        labels: Their classes, counted from 0, if they have any.
+        options: The `cluster` settings.
+        seed: Draws the samples and the starts.
+        device: Where the heads train.
+    """
+    rng, finder = np.random.default_rng(seed), fit_finder(patches)
+    some = np.sort(rng.permutation(len(patches))[:MOST_PICTURES])
+    space = _part_space(patches, finder, options.dimensions)
+    sample = _draw(patches, some, labels, finder, space, options.centre_focus, rng)
+    count = options.parts or _how_many_parts(sample, images, options.attributes)
+    count = min(count, len(sample.points), max(options.attributes // 2, 1))
+    if options.method == "kmeans":
+        centres = spherical_kmeans(sample.points, count, seed)
+    else:
+        centres = _train(sample, agreed_centres(sample.points, count, seed), labels, options, rng, device)
+    parts = replace(space, centres=_top_to_bottom(centres, sample))
+
+    found = FoundParts.of(patches, finder, parts)
+    per_part = int(np.clip(min(options.attributes // (2 * count), len(patches) // PICTURES_A_LOOK), 1, MOST_LOOKS))
+    looks = fit_looks(found, images, labels, per_part, options, seed, device)
+    colours = _common_colours(found, options.attributes - count * per_part)
+    return PartModel(finder, parts, looks, *np.nonzero(np.hstack([colours, np.ones((count, per_part), bool)])))
+
+
+def _part_space(patches: Patches, finder: ObjectFinder, dimensions: int) -> Parts:
+    """A half-whitened space without the directions in which whole objects differ, which tell kinds and not parts."""
+    batches = [Objects.of(few, finder) for few in in_batches(patches[:: -(-len(patches) // 500)])]
+    means = np.concatenate([objects.means for objects in batches])
+    mean = means.mean(axis=0)
+    identity = np.linalg.svd(means - mean, full_matrices=False)[2][: min(IDENTITY_DIRECTIONS, len(mean) // 8)]
+    rows = np.concatenate(
+        [(one.features - mean - OWN_MEAN_SHARE * (one.means - mean)[:, None])[one.sureness > 0] for one in batches]
+    )
+    rows -= rows @ identity.T @ identity
+    kept = min(dimensions, len(mean) - len(identity))
+    variances, directions = scipy.linalg.eigh(rows.T @ rows, subset_by_index=(len(mean) - kept, len(mean) - 1))
+    variances = np.maximum(variances, 1e-4 * variances[-1] + 1e-12)
+    return Parts(mean, np.ascontiguousarray(directions / variances**0.25, np.float32), np.empty(0))
+
+
+def _draw(
+    patches: Patches,
+    pictures: Array,
+    labels: Array | None,
+    finder: ObjectFinder,
+    space: Parts,
+    focus: float,
+    rng: np.random.Generator,
+) -> _Sample:
+    """Regions on the objects of `pictures`. Those that draw attention are likelier, so a head gets parts of its own."""
+    patches, points, is_on = patches[pictures], [], []
+    for few in in_batches(patches):
+        objects = Objects.of(few, finder)
+        is_on.append(objects.sureness > 0)
+        points.append(space.embed(objects)[is_on[-1]])
+    rows, regions = np.nonzero(np.concatenate(is_on))
+    odds = np.exp(ATTENTION_FOCUS * focus * patches.objectness[rows, regions].astype(np.float64))
+    odds *= 1 if labels is None else balanced_weights(labels[pictures])[rows]
+    chosen = np.sort(np.argsort(rng.exponential(size=len(odds)) / odds)[: min(MOST_PATCHES, -(-len(odds) // 2))])
+    places = patches.places[rows, regions].astype(np.float32)
+    return _Sample(np.concatenate(points)[chosen], pictures[rows[chosen]], places[chosen])
+
+
+def _how_many_parts(sample: _Sample, images: Array, attributes: int) -> int:
+    return USUAL_PARTS
+
+
+def _train(
+    sample: _Sample, start: Array, labels: Array | None, options: Cluster, rng: np.random.Generator, device: str
+) -> Array:
+    """The clustering head: a region should share its part with its neighbours, which lie on other kinds of object.
+
+    The softmax starts soft and sharpens, so that different starts settle on the same parts.
+    """
+    classes = labels[sample.pictures] if labels is not None and options.other_classes else None
+    gpu = torch.device(device).index
+    neighbours = patch_neighbours(sample.points, sample.pictures, options.neighbours, classes, gpu=gpu)
+    points, centres = torch.tensor(sample.points, device=device), torch.tensor(start, device=device).requires_grad_()
+    optimiser = torch.optim.Adam([centres], fused=True)
+    for progress in np.arange(options.steps) / options.steps:
+        batch = rng.integers(len(points), size=BATCH)
+        partners = neighbours[batch, rng.integers(options.neighbours, size=BATCH)]
+        sharpness = FIRST_SHARPNESS + (LAST_SHARPNESS - FIRST_SHARPNESS) * progress
+        logits = points[np.r_[batch, partners]] @ (sharpness * functional.normalize(centres)).T
+        own, others = logits.softmax(dim=1).chunk(2)
+        loss = options.neighbour_weight * losses.neighbour_loss(own, others)
+        loss += options.entropy_weight * losses.entropy_loss(own)
+        optimiser.param_groups[0]["lr"] = RATE * (1 - progress)
+        optimiser.zero_grad()
+        loss.backward()
+        optimiser.step()
+    return unit_rows(centres.detach().cpu().numpy())
+
+
+def _top_to_bottom(centres: Array, sample: _Sample) -> Array:
+    """The centres in the order of their parts' mean height in the picture."""
+    winners = (sample.points @ centres.T).argmax(axis=1)
+    sums, sizes = (np.bincount(winners, weights, len(centres)) for weights in (sample.places[:, 1], None))
+    return centres[np.argsort(sums / np.maximum(sizes, 1), kind="stable")]
+
+
+def _common_colours(found: FoundParts, most: int) -> Array:
+    """Which colours each part clearly has in enough pictures, as (parts, colours), and at most `most` in all."""
+    counts = ((found.colours >= CLEAR_COLOUR) & (found.areas >= 0.5)[..., None]).sum(axis=0)
+    is_kept = np.zeros(counts.size, bool)
+    is_kept[np.argsort(-counts, axis=None, kind="stable")[:most]] = True
+    return is_kept.reshape(-1, len(COLOURS)) & (counts >= max(2, LEAST_PICTURES_SHARE * len(found.areas)))
