@@ -25,7 +25,7 @@ def evaluate_on(run: StoredRun, encoders: RunEncoders, data: Path, class_column:
     paths = [dataset.root / image.path for image in dataset.images]
     results = track(encoders.describe(paths), "Extracting", len(paths))
     rows = [
-        (found.image, found.signature, image.label)
+        (run.classifier_row(found), found.signature, image.label)
         for image, found in zip(dataset.images, results, strict=True)
         if isinstance(found, Picture)
     ]
@@ -33,7 +33,7 @@ def evaluate_on(run: StoredRun, encoders: RunEncoders, data: Path, class_column:
         raise InputError(f"{data}: none of its images can be read.")
     features, signatures, labels = map(np.array, zip(*rows, strict=True))
     is_new = find_copies(signatures, run.regions.read("signature", run.images("train", "example")["key"])) < 0
-    features, labels = features[is_new].astype(np.float32), labels[is_new]
+    features, labels = features[is_new], labels[is_new]
     known = labels < len(run.names)
     if left_out := len(paths) - len(labels):
         broken = len(paths) - len(rows)

@@ -107,7 +107,7 @@ class Run:
         run, candidates = self._run, self._candidates(classes)
         scorer, gate, rows = run.scorer, run.gate, []
         for path, picture in self._encoders.look_at(images):
-            features = picture.image[None].astype(np.float32)
+            features = run.classifier_row(picture)[None]
             chances, accepted = softmax(scorer.logits(features)[0, candidates]), bool(gate.accepts(features)[0])
             for rank, best in enumerate(np.argsort(-chances, kind="stable")[:top], start=1):
                 label = candidates[best]

@@ -62,7 +62,7 @@ def result_views(run: StoredRun) -> dict[str, Any]:
     if test.empty:
         return found
     keys, labels = test["key"].tolist(), test["label"].to_numpy()
-    chunks = (run.image_features(keys[start : start + CHUNK]) for start in range(0, len(keys), CHUNK))
+    chunks = (run.classifier_rows(keys[start : start + CHUNK]) for start in range(0, len(keys), CHUNK))
     logits = np.concatenate([run.scorer.logits(features) for features in chunks])
     if len(set(seen[labels])) == 2:
         curve = seen_unseen_curve(logits, labels, seen)

@@ -150,7 +150,7 @@ STEPS = (
         ),
         settings=("train", "seed"),
     ),
-    Step("evaluate", reads=("segment", "extract.image_features", "knowledge", "train")),
+    Step("evaluate", reads=("segment", "extract.features", "extract.image_features", "knowledge", "cluster", "train")),
     Step(
         "report",
         reads=("segment", "extract", "knowledge", "cluster", "name", "relations", "embed", "train", "evaluate"),

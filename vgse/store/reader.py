@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from vgse.embeddings.relations import ClassTable, Relations
+    from vgse.encoders.extraction import Picture
 
 T = TypeVar("T")
 Keys = Sequence[str] | Array
@@ -137,7 +138,7 @@ class StoredRun:
         return [self.shards(name) for name in reversed(self.spec.encoder_shards)]
 
     def image_features(self, keys: Keys) -> Array:
-        """What the classifier reads: the image-text embedding, if the run has one, and then the backbone's features."""
+        """The image-text embedding, if the run has one, and then the backbone's features."""
         if not len(keys):
             return self.image_features(self.training.keys[:1])[:0]
         return np.hstack([shards.read("image", keys) for shards in self._image_shards], dtype=np.float32)
@@ -256,6 +257,30 @@ class StoredRun:
     @cached_property
     def gate(self) -> Gate:
         return self.load("train/gate", Gate)
+
+    @cached_property
+    def attribute_weights(self) -> Array | None:
+        """The scorer's weights on the square roots of the strengths, as (classes, attributes). None if it reads none.
+
+        With `train.model=attributes`, a class's logit is its row times those roots, plus `scorer.linear.bias`.
+        """
+        weights = self.scorer.linear.weights[:, self.gate.means.shape[1] :]
+        return weights if weights.size else None
+
+    def classifier_rows(self, keys: Keys) -> Array:
+        """What the scorer reads of stored images: `image_features`, then the strengths' roots if it weighs any."""
+        features = self.image_features(keys)
+        return features if self.attribute_weights is None else np.hstack([features, np.sqrt(self.profiles(keys))])
+
+    def classifier_row(self, picture: "Picture") -> Array:
+        """One such row, for a picture from `RunEncoders.describe`."""
+        roots = [] if self.attribute_weights is None else [np.sqrt(self.head.profile(picture.patches)[0])]
+        return np.concatenate([picture.image, *roots], dtype=np.float32)
+
+    @cached_property
+    def matched_attributes(self) -> dict[int, list[tuple[str, list[int]]]]:
+        """For each described class's label, the phrases of its description with the attributes that they switch on."""
+        return {}
 
     @property
     def metrics(self) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from vgse.store.records import METRICS
 def build(job: Job) -> Built:
     run, folder = job.run, job.folder
     test = run.images("test")
-    features = run.image_features(test["key"].tolist())
+    features = run.classifier_rows(test["key"].tolist())
     write_json(folder / METRICS, measure(run, features, test["label"].to_numpy()))
     return Built()
 
