@@ -8,6 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from vgse.arrays import Array, class_means, unit_rows
+from vgse.attributes.parts import FoundParts, PartModel
+from vgse.regions.colours import COLOURS
+from vgse.regions.patches import Patches
 
 SHOWN_TOGETHER = 4
 PURE, SHARED = 0.9, 2 / 3
@@ -46,13 +49,39 @@ def planted_matches(counts: Array, planted: Array) -> Array:
     return is_pure & (sharing(counts)[0] <= SHARED)[:, None]
 
 
+def region_attributes(model: PartModel, patches: Patches, found: FoundParts | None = None) -> Array:
+    """The two attributes that each region belongs to, as (pictures, regions, 2).
+
+    They are its part's likeliest look, and its part with the region's own commonest colour. The second is -1 where
+    there is no such attribute, and both are off the object. `found` saves finding the parts again.
+    """
+    found = found or model.find(patches)
+    looks = len(COLOURS) + model.looks.shares(found.features).argmax(axis=2)
+    traits = np.dstack([np.take_along_axis(looks, found.winners, axis=1), patches.colours.argmax(axis=2)])
+    return attribute_numbers(model, found.winners[..., None], traits)
+
+
+def attribute_numbers(model: PartModel, parts: Array, traits: Array) -> Array:
+    """The attribute for each pair of a part and a trait, or -1 where there is none or the part is -1."""
+    part_count, look_count = model.looks.centres.shape[:2]
+    numbers = np.full((part_count + 1, len(COLOURS) + look_count), -1)
+    numbers[model.part_of, model.trait_of] = np.arange(model.count)
+    return numbers[parts, traits]
+
+
 def stability(winners: Array, others: Sequence[Array], count: int) -> Array:
-    """Each attribute's Jaccard overlap with its best match in another clustering, as a mean over `others`."""
-    overlaps = []
-    for other in others:
-        both = cross_counts(winners, other, (count, int(other.max()) + 1))
-        either = both.sum(axis=1, keepdims=True) + both.sum(axis=0) - both
-        overlaps.append((both / np.maximum(either, 1)).max(axis=1))
+    """Each attribute's Jaccard overlap with its best match in another clustering, as a mean over `others`.
+
+    Each array is (patches,), or (..., 2) as from `region_attributes`. A patch with -1 in only one of two clusterings
+    counts against their overlap.
+    """
+    columns = winners.shape[-1] if winners.ndim > 1 else 1
+    own, overlaps = winners.reshape(-1, columns) + 1, []
+    for other in (other.reshape(-1, columns) + 1 for other in others):
+        shape = (count + 1, max(int(other.max()), 1) + 1)
+        both = np.sum([cross_counts(ours, theirs, shape) for ours in own.T for theirs in other.T], axis=0)
+        either = (both.sum(axis=1, keepdims=True) + both.sum(axis=0)) / columns - both
+        overlaps.append((both / np.maximum(either, 1))[1:, 1:].max(axis=1))
     return np.mean(overlaps, axis=0)
 
 
