@@ -1,5 +1,6 @@
 """The one schema of settings, and how defaults, recipes and flags combine."""
 
+import logging
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -9,9 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from vgse.errors import InputError, suggestion
 
+log = logging.getLogger(__name__)
+
 PACKAGE = Path(__file__).parent
 RECIPE_FOLDERS = (PACKAGE / "pipelines", PACKAGE.parent / "pipelines")  # in a wheel, and in a checkout
 IMAGE_TEXT_MODEL = "google/siglip2-base-patch16-224"
+PATCH_RECIPE = "resnet"  # It holds the defaults of every run without parts.
+LEAST_GRID_FOR_PARTS = 9
 
 
 class Section(BaseModel):
@@ -40,6 +45,10 @@ class Extract(Section):
     objects: str = Field(default="auto", min_length=1)
     precision: Literal["fast", "float32"] = "fast"
     ray: str = ""
+
+    @property
+    def has_parts(self) -> bool:
+        return self.mode == "object"
 
 
 class Cluster(Section):
@@ -130,17 +139,47 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
 
 
 def resolve(base: Settings, recipes: Iterable[str | Path], flags: Mapping[str, Any]) -> Settings:
-    """`base`, changed by the recipes in order, then by `flags`, whose keys are dotted or nested."""
-    for recipe in recipes:
-        path = find_recipe(recipe)
+    """`base`, changed by the recipes in order, then by `flags`, whose keys are dotted or nested.
+
+    A change from parts to patches, or back, takes along the settings whose defaults differ, unless they are given.
+    """
+    settings, given = _with_recipes(base, map(find_recipe, recipes))
+    settings, given = changed(settings, flags, "", [Path.cwd()]), given | set(flatten(flags))
+    if settings.extract.has_parts and (key := _against_parts(settings, given)):
+        log.info("With this %s the attributes are patches, as in the resnet recipe, and not parts.", key)
+        settings = changed(settings, {"extract.mode": "pool"}, "", [])
+    if settings.extract.has_parts == base.extract.has_parts:
+        return settings
+    kinds = Settings(), _with_recipes(Settings(), [_shipped_recipe(PATCH_RECIPE)])[0]
+    before, after = (flatten(kind.model_dump()) for kind in (kinds if base.extract.has_parts else kinds[::-1]))
+    untouched = (key for key, value in flatten(settings.model_dump()).items() if value == before[key])
+    return changed(settings, {key: after[key] for key in untouched if key not in given}, "", [])
+
+
+def _with_recipes(base: Settings, paths: Iterable[Path]) -> tuple[Settings, set[str]]:
+    """`base` changed by each recipe file in turn, and the keys that they give."""
+    given: set[str] = set()
+    for path in paths:
         try:
             changes = tomllib.loads(path.read_text("utf-8-sig"))
         except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
             raise InputError(f"{path}: not a TOML file ({error})") from None
-        if (parent := changes.pop("extends", None)) is not None:
-            base = resolve(base, [_shipped_recipe(str(parent))], {})
+        parents = [_shipped_recipe(str(changes.pop("extends")))] if "extends" in changes else []
+        base, inherited = _with_recipes(base, parents)
         base = changed(base, changes, f"{path}: ", [path.parent, Path.cwd()])
-    return changed(base, flags, "", [Path.cwd()])
+        given |= inherited | set(flatten(changes))
+    return base, given
+
+
+def _against_parts(settings: Settings, given: set[str]) -> str | None:
+    """A `given` key whose value does not suit parts, which need DINOv2 and fine regions. A given mode always stands."""
+    options = settings.extract
+    suits = {
+        "extract.backbone": "dinov2" in Path(options.backbone).name + options.architecture,
+        "extract.layer": not options.layer.startswith("layer"),  # as a ResNet's are called
+        "segment.grid": settings.segment.grid >= LEAST_GRID_FOR_PARTS,
+    }
+    return None if "extract.mode" in given else next((key for key in suits if key in given and not suits[key]), None)
 
 
 def find_recipe(recipe: str | Path) -> Path:

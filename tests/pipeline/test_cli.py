@@ -97,3 +97,44 @@ def test_each_shipped_recipe_changes_something(recipe):
 def test_the_manual_lists_every_setting():
     manual = (Path(__file__).parents[2] / "docs" / "settings.md").read_text()
     assert [key for key in flatten(Settings().model_dump()) if f"`{key}`" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"extract.mode": "pool"},
+        {"extract.mode": "crops", "cluster.attributes": 400},
+        {"extract.backbone": "resnet18.a1_in1k"},
+        {"extract.backbone": "own.pth", "extract.architecture": "resnet101"},
+        {"extract.backbone": "google/siglip-base-patch16-224"},
+        {"extract.backbone": "module:0123"},
+        {"extract.layer": "layer3"},
+        {"segment.grid": 8},
+    ],
+)
+def test_settings_that_do_not_suit_parts_bring_the_other_defaults_of_patches(flags):
+    settings = resolve(Settings(), [], flags)
+    assert settings == resolve(Settings(), ["resnet"], flags)
+    assert flags.items() <= flatten(settings.model_dump()).items()
+    assert settings.segment.grid == flags.get("segment.grid", 3)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        {"cluster.attributes": 100, "segment.grid": 12, "extract.layer": "blocks.8"},
+        {"extract.backbone": "vit_base_patch14_reg4_dinov2.lvd142m"},
+        {"extract.backbone": "own.pth", "extract.architecture": "vit_small_patch14_dinov2"},
+        {"extract.backbone": "resnet18.a1_in1k", "extract.mode": "object"},
+    ],
+)
+def test_other_settings_change_nothing_but_themselves(flags):
+    assert flatten(resolve(Settings(), [], flags).model_dump()) == flatten(Settings().model_dump()) | flags
+
+
+def test_a_change_of_mode_keeps_what_the_user_chose(tmp_path):
+    (tmp_path / "mine.toml").write_text('extends = "cub"\n[cluster]\nattributes = 100')
+    patches = resolve(Settings(), [tmp_path / "mine.toml", "siglip"], {})
+    assert (patches.cluster.attributes, patches.segment.grid, "bird" in patches.embed.prompt) == (100, 3, True)
+    parts = resolve(patches, [], {"extract.mode": "object"})
+    assert (parts.cluster.attributes, parts.segment.grid, parts.extract.backbone) == (100, 14, patches.extract.backbone)

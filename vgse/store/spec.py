@@ -32,7 +32,7 @@ class RunSpec:
     @property
     def has_parts(self) -> bool:
         """Whether the attributes are the colours and looks of an object's parts, rather than clusters of patches."""
-        return self.settings.extract.mode == "object"
+        return self.settings.extract.has_parts
 
     @property
     def backbone(self) -> BackboneSpec:
