@@ -3,9 +3,11 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from shapes import draw_shapes
 
 import vgse
-from vgse.data.demo import draw_demo
+from vgse.encoders.pretrained import model_revision
+from vgse.settings import Extract
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -30,11 +32,25 @@ def cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def drawings(tmp_path_factory):
-    """The demo's folder of class folders, with `attributes.csv` beside it. Tests must not change it."""
-    return draw_demo(tmp_path_factory.mktemp("drawings")).images
+    """Class folders of scattered shapes, with `attributes.csv` beside it. Tests must not change it."""
+    return draw_shapes(tmp_path_factory.mktemp("drawings"))
 
 
 @pytest.fixture(scope="session")
-def demo_run(tmp_path_factory, cache):
+def needs_model(cache):
+    """Skips the test unless a pretrained model can be had. Only ResNet-18 is taken for granted."""
+
+    def check(name):
+        try:
+            model_revision(name)
+        except vgse.InputError as error:
+            pytest.skip(str(error))
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def demo_run(tmp_path_factory, needs_model):
     """The finished demo. Tests must not change it."""
+    needs_model(Extract().backbone)
     return vgse.demo(tmp_path_factory.mktemp("runs") / "demo", set={"report.names": False}, progress=False)

@@ -42,14 +42,14 @@ Knowledge = Annotated[
     list[str] | None,
     Option(metavar="SOURCE", help="Word vectors, a table of numbers or descriptions, or text[:MODEL]. Repeatable."),
 ]
-Config = Annotated[list[str] | None, Option(metavar="RECIPE", help="A TOML file, or a name such as paper or siglip.")]
+Config = Annotated[list[str] | None, Option(metavar="RECIPE", help="A TOML file, or a name such as resnet or paper.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="STAGE.KEY=VALUE", help="Change one setting. Repeatable.")]
 Seed = Annotated[int | None, Option(help="The seed of every stage but the split.")]
 Device = Annotated[str | None, Option(help="auto, cpu, cuda or cuda:N.")]
-ClassColumn = Annotated[str | None, Option(metavar="NAME", help="The table's column of classes.")]
+ClassColumn = Annotated[str | None, Option(metavar="NAME", help="A table's class column, or folder level 1 or 2.")]
 SplitColumn = Annotated[str | None, Option(metavar="NAME", help="Its column that says train or test, or none.")]
 GroupColumn = Annotated[str | None, Option(metavar="NAME", help="Its column of groups to keep on one side, or none.")]
-Discard = Annotated[bool, Option("--discard", help="Let a rerun train on unseen classes, or drop added ones.")]
+Discard = Annotated[bool, Option("--discard", help="Let a rerun discard work, where it would be refused.")]
 Output = Annotated[Format, Option("--format", help="How to print the result.")]
 
 
@@ -63,11 +63,18 @@ def _options(knowledge: Knowledge, config: Config, set_: Set, seed: Seed, device
 
 
 @app.command()
-def demo(out: Out = None, config: Config = None, set_: Set = None, seed: Seed = None, device: Device = None) -> None:
-    """Draw a small data set with planted attributes, and run every stage on it."""
+def demo(
+    out: Out = None,
+    config: Config = None,
+    set_: Set = None,
+    seed: Seed = None,
+    device: Device = None,
+    discard: Discard = False,
+) -> None:
+    """Draw birds with planted attributes, and run every stage on it."""
     from vgse.pipeline.runner import DEMO_RUN, prepare_demo
 
-    run(**prepare_demo(out or DEMO_RUN, config or []), set_=set_, seed=seed, device=device)
+    run(**prepare_demo(out or DEMO_RUN, config or []), set_=set_, seed=seed, device=device, discard=discard)
 
 
 @app.command()

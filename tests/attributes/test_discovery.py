@@ -6,11 +6,14 @@ from sklearn.metrics import adjusted_rand_score
 
 from vgse.attributes import quality
 from vgse.attributes.discovery import Discovery
+from vgse.regions.patches import Patches
 from vgse.settings import Cluster
 
 PLANTED, CLASSES, CHANNELS = 6, 12, 64
 DISCOVERY = Discovery(
-    **Cluster(attributes=PLANTED, dimensions=16, steps=200).model_dump(exclude={"max_patches", "folds"})
+    **Cluster(attributes=PLANTED, dimensions=16, entropy_weight=5).model_dump(
+        exclude={"max_patches", "folds", "parts", "retention_weight"}
+    )
 )
 
 
@@ -26,7 +29,7 @@ def planted(class_strength=0.0):
 
 
 def winners(head, patches):
-    return head.assign(patches).argmax(axis=2).ravel()
+    return head.assign(Patches(patches)).argmax(axis=2).ravel()
 
 
 @pytest.mark.parametrize("with_classes", [True, False])
@@ -52,7 +55,7 @@ def test_the_seed_decides_the_head():
     first, again, other = (replace(DISCOVERY, seed=seed).fit(patches, labels, knowledge) for seed in (1, 1, 2))
     np.testing.assert_array_equal(first.centres, again.centres)
     assert not np.allclose(first.centres, other.centres)
-    np.testing.assert_allclose(first.profile(patches).sum(axis=1), 1, rtol=1e-5)
+    np.testing.assert_allclose(first.profile(Patches(patches)).sum(axis=1), 1, rtol=1e-5)
 
 
 def test_attributes_are_not_split_by_side_of_the_frame():

@@ -5,7 +5,6 @@ import pytest
 from PIL import Image, ImageDraw
 
 from vgse.data.copies import SIGNATURE_SIZE, copy_families, find_copies, signature
-from vgse.data.demo import draw_demo
 from vgse.data.images import find_images, open_image
 
 
@@ -52,9 +51,8 @@ def test_families_hold_every_copy_however_many_are_identical():
     assert copy_families(rows[:0]).tolist() == []
 
 
-def test_different_drawings_of_the_demo_are_not_copies(tmp_path, monkeypatch):
-    monkeypatch.setattr("vgse.data.demo.IMAGES_PER_CLASS", 4)
-    rows = signatures(open_image(path) for path in find_images(draw_demo(tmp_path).images))
+def test_different_drawings_are_not_copies(drawings):
+    rows = signatures(open_image(path) for path in find_images(drawings)[::4])
     assert copy_families(rows).tolist() == list(range(len(rows)))
 
 

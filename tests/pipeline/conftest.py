@@ -11,7 +11,7 @@ import pytest
 import vgse
 
 QUICK = {
-    "extract.backbone": "test_resnet.r160_in1k",  # Half a million weights, trained on ImageNet.
+    "extract.backbone": "resnet18.a1_in1k",
     "cluster.attributes": 10,
     "cluster.dimensions": 16,
     "cluster.steps": 20,
@@ -29,7 +29,7 @@ UNSEEN = ["blue_plain_circle", "red_striped_star"]
 
 @dataclass
 class Project:
-    """Nine of the demo's classes with six pictures each, and a run on them. A test may change both."""
+    """Nine classes of shapes with six pictures each, and a run on them. A test may change both."""
 
     home: Path
 

@@ -143,7 +143,7 @@ def test_the_image_text_embedding_comes_first_and_is_stored_once(project, run_re
 
 
 def test_a_run_refuses_other_weights_than_it_was_made_with(finished, tmp_path, monkeypatch):
-    run, name = shutil.copytree(finished.out, tmp_path / "run"), "timm/test_resnet.r160_in1k"
+    run, name = shutil.copytree(finished.out, tmp_path / "run"), "timm/resnet18.a1_in1k"
     by_hand = shutil.copytree(model_folder(name), tmp_path / "cache" / "models" / name)
     (by_hand / "model.safetensors").write_bytes((by_hand / "model.safetensors").read_bytes()[:-4] + b"\0\0\0\1")
 

@@ -11,6 +11,9 @@ from PIL import Image
 from scipy.io import loadmat
 
 import vgse
+from vgse.data.demo import demo_classes
+from vgse.regions.colours import COLOURS
+from vgse.store.reader import open_run
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +23,21 @@ def run(finished):
 
 def test_the_demo_recognises_new_combinations(demo_run):
     assert demo_run.metrics["zsl_top1"] > 90
-    assert demo_run.metrics["harmonic"] > 70
+    assert demo_run.metrics["harmonic"] > 90
+
+
+def test_the_demo_finds_each_planted_colour_on_one_part_and_no_colour_that_is_not_there(demo_run):
+    run, birds = open_run(demo_run.path), demo_classes()
+    model, images = run.part_model, run.images("test")
+    strengths, part_of = run.profiles(images["key"].tolist())[:, model.is_colour], model.part_of[model.is_colour]
+    colours = np.array(COLOURS)[model.trait_of[model.is_colour]]
+    planted, found = pd.DataFrame([birds[run.names[label]] for label in images["label"]]), set()
+    for part in ("crown", "breast", "wing", "tail"):
+        is_right = ((strengths > 0.25) == (planted[[part]].to_numpy() == colours)).mean(axis=0) > 0.9
+        assert set(colours[is_right & (part_of == np.bincount(part_of[is_right]).argmax())]) == set(planted[part])
+        found.add(frozenset(planted[part]))
+    for part in set(part_of):  # The face, beak and legs are grey or black on every bird.
+        assert any(set(colours[part_of == part]) <= own | {"grey", "black"} for own in found)
 
 
 def test_every_kind_of_image_gives_one_answer_from_any_thread(run, finished):

@@ -56,6 +56,19 @@ def test_a_format_1_run_is_added_to_and_retrained_without_its_images(tmp_path, d
     assert vgse.load(path).predict(picture, top=9)["probability"].sum() == pytest.approx(1)
 
 
+def test_the_default_settings_do_not_replace_a_format_1_run_unasked(tmp_path, drawings):
+    path = shutil.copytree(STORED / "format-1" / "run", tmp_path / "run")
+    before, options = vgse.load(path).metrics, {"knowledge": drawings.parent / "attributes.csv", "until": "segment"}
+    for name in vgse.load(path).seen.index:
+        shutil.copytree(drawings / name, tmp_path / "images" / name, ignore=shutil.ignore_patterns("0*"))
+    with pytest.raises(vgse.InputError, match=r"(?s)--config resnet.*--discard"):
+        vgse.run(tmp_path / "images", path, **options)
+    with pytest.raises(vgse.InputError, match="other data"):
+        vgse.demo(path)
+    assert vgse.load(path).metrics == before
+    assert vgse.run(tmp_path / "images", path, discard=True, **options).settings["extract"]["mode"] == "object"
+
+
 def test_every_setting_that_format_1_lacks_has_its_earlier_meaning():
     stored = flatten(json.loads((STORED / "format-1" / "run" / "settings.json").read_text()))
     assert flatten(Settings().model_dump()).keys() - stored.keys() == ADDED_SETTINGS.keys()

@@ -46,10 +46,10 @@ def run(
         seed: The seed of every stage but the split.
         device: "auto", "cpu", "cuda" or "cuda:N".
         backbone: A name or a weights file, or a torch module from RGB batches in [0, 1] to feature maps.
-        class_column: The column of a table of paths that holds the classes. Default: found by its name.
+        class_column: The column of a table of paths that holds the classes, or "1" or "2" for a level of folders.
         split_column: The column that says train or test, or "none".
         group_column: The column whose values each stay on one side of the split, or "none".
-        discard: Allows a rerun to train on classes that were unseen, or to drop added classes along with their data.
+        discard: Allows a rerun to train on unseen classes, to drop added ones, or to replace patches with parts.
         progress: Whether to show what was understood of the data, and progress bars.
     """
     flags = dict(set) if isinstance(set, Mapping) else parse_assignments(_listed(set))
@@ -81,7 +81,7 @@ def run(
 
 
 def demo(out: PathLike = runner.DEMO_RUN, **options: Any) -> Run:
-    """Draw a small data set with planted attributes inside `out`, and run on it. Takes the options of `run`."""
+    """Draw birds with planted attributes inside `out`, and run on it. Takes the options of `run`."""
     return run(**runner.prepare_demo(Path(out), _listed(options.pop("config", ()))) | options)
 
 

@@ -11,13 +11,14 @@ from vgse.data.names import name_key, some_names
 from vgse.errors import InputError
 from vgse.pipeline.builder import build
 from vgse.pipeline.plan import STAGES, Plan
-from vgse.settings import Settings, resolve
+from vgse.settings import PATCH_RECIPE, Settings, resolve
 from vgse.store.folder import RunFolder
 from vgse.store.index import Index, data_name, scan
 from vgse.store.spec import RunSpec
 
 RUNS = Path("artifacts")
 DEMO_RUN = RUNS / "demo"
+GO_ON = "Or use another --out, or give --discard (in Python, discard=True) to go on all the same."
 
 
 @dataclass(frozen=True)
@@ -41,12 +42,12 @@ def column_flags(label: str | None, split: str | None, group: str | None) -> dic
 
 def prepare_demo(out: Path, recipes: Sequence[str]) -> dict[str, Any]:
     """Draw the demo's data set inside the run folder `out`. Gives the arguments with which `run` runs on it."""
-    from vgse.data.demo import draw_demo
+    from vgse.data.demo import demo_classes, draw_demo
 
     folder = RunFolder(out)
     folder.create()
     with folder.locked():
-        if folder.started and not (out / "demo").is_dir():
+        if folder.started and demo_classes().keys().isdisjoint(folder.snapshot().spec.index.classes):
             raise InputError(f"{out}: holds a run on other data, which the demo would replace. Choose another --out.")
         drawn = draw_demo(out / "demo")
     knowledge, config = [str(drawn.attributes)], ["demo", *recipes]
@@ -67,7 +68,7 @@ def start(
     """Index `data`, run the stages up to `until`, and give the run folder.
 
     Settings start from the defaults, not from an earlier run's. `discard` allows a rerun to train on classes that were
-    unseen, and to drop added classes that do not belong to the new data.
+    unseen, to drop added classes that do not belong to the new data, and to replace patches with parts.
     """
     settings = resolve(Settings(), options.recipes, options.flags)
     folder = RunFolder(out or RUNS / data_name(data))
@@ -85,7 +86,10 @@ def start(
     folder.create()
     with folder.locked():
         if folder.started:
-            index = _following(folder.snapshot().spec.index, index, folder.path, discard)
+            stored = folder.snapshot()
+            if "cluster" in stored.records and not discard:
+                _check_same_kind(stored.spec.settings, settings, folder.path)
+            index = _following(stored.spec.index, index, folder.path, discard)
         build(Plan(folder, RunSpec(settings, index)), until, options.module, reuse)
     return folder.path
 
@@ -96,25 +100,33 @@ def _scanned(index: Index, settings: Settings) -> Index:
     return index
 
 
+def _check_same_kind(earlier: Settings, settings: Settings, run: Path) -> None:
+    """Refuse to replace patches with parts, which is what the defaults would do."""
+    if settings.extract.has_parts and not earlier.extract.has_parts:
+        raise InputError(
+            f"{run}: its attributes are patches, and these settings would replace them and its model with parts.\n"
+            f"Give --config {PATCH_RECIPE} before any other recipe to keep them. {GO_ON}"
+        )
+
+
 def _following(earlier: Index, index: Index, run: Path, discard: bool) -> Index:
     """`index`, with what the run keeps from `earlier`. A rerun that would discard work unasked is refused."""
     seen_now = {name_key(name): seen for name, seen in zip(index.classes, index.seen, strict=True)}
     is_same_set = any(name_key(name) in seen_now for name in earlier.classes)
     is_same_set |= bool(index.classes) and not set(index.keys).isdisjoint(earlier.keys)
-    go_on = "Or use another --out, or give --discard (in Python, discard=True) to go on all the same."
     if not discard and is_same_set and index.unseen is None:
         hidden = [name for name, seen in zip(earlier.classes, earlier.seen, strict=True) if not seen]
         if lost := [name for name in hidden if seen_now.get(name_key(name), earlier.unseen is not None)]:
             listed = earlier.unseen if isinstance(earlier.unseen, str) else "with their names"
             raise InputError(
                 f"{run}: these classes are unseen in it, and would now be trained on or dropped: {some_names(lost)}.\n"
-                f"Give --unseen {listed} to keep them unseen. {go_on}"
+                f"Give --unseen {listed} to keep them unseen. {GO_ON}"
             )
     if not discard and not is_same_set and earlier.added:
         names = some_names([addition.name for addition in earlier.added])
         raise InputError(
             f"{run}: holds a run on other data, and would lose its added classes: {names}.\n"
-            f"Take them back with `vgse add --remove`. {go_on}"
+            f"Take them back with `vgse add --remove`. {GO_ON}"
         )
     return replace(index, added=earlier.added if is_same_set else [], files=earlier.files, revisions=earlier.revisions)
 
