@@ -147,8 +147,12 @@ def _top_to_bottom(centres: Array, sample: _Sample) -> Array:
 
 
 def _common_colours(found: FoundParts, most: int) -> Array:
-    """Which colours each part clearly has in enough pictures, as (parts, colours), and at most `most` in all."""
-    counts = ((found.colours >= CLEAR_COLOUR) & (found.areas >= 0.5)[..., None]).sum(axis=0)
+    """Which colours each part clearly has in enough pictures, as (parts, colours), and at most `most` in all.
+
+    A colour that never makes up most of a part has only spilled over from its neighbours, or from the background.
+    """
+    shares = found.colours * (found.areas >= 0.5)[..., None]
+    counts = (shares >= CLEAR_COLOUR).sum(axis=0) * ((shares >= 0.5).sum(axis=0) >= 2)
     is_kept = np.zeros(counts.size, bool)
     is_kept[np.argsort(-counts, axis=None, kind="stable")[:most]] = True
     return is_kept.reshape(-1, len(COLOURS)) & (counts >= max(2, LEAST_PICTURES_SHARE * len(found.areas)))
