@@ -175,9 +175,10 @@ class Run:
         self._open()
 
     def explain(self, images: Images, to: PathLike, classes: PathLike | Iterable[str] | None = None) -> pd.DataFrame:
-        """Draw the regions and attributes behind each picture's prediction into the folder `to`.
+        """Draw the attributes behind each picture's prediction into the folder `to`.
 
-        Gives a row for each region drawn. Its `support` is its part in the class's log-odds, found by covering regions.
+        Gives a row for each attribute, with its `support` for the class. With `train.model=attributes`, a picture's
+        rows add up to the class's logit.
         """
         from vgse.atlas.explanations import write_explanations
 
@@ -193,20 +194,28 @@ class Run:
     def odd_patch_test(self) -> pd.DataFrame:
         """How often another model finds an intruder among an attribute's patches, and sharing, beside k-means."""
         from vgse.atlas.odd_patch import compare_with_kmeans
+        from vgse.pipeline.steps.report import kmeans_parts
 
-        return compare_with_kmeans(self._run, self._encoders.device)
+        device = self._encoders.device
+        return compare_with_kmeans(self._run, kmeans_parts(self._run, device), device)
 
     def plot_patches(self, colour: str = "attribute") -> "Figure":
-        """The t-SNE map of patches, coloured by "attribute" or by "class"."""
+        """The t-SNE map of patches, coloured by "attribute", "part" or "class"."""
         from vgse.atlas.run_plots import plot_patches
 
         return plot_patches(self._run, colour)
 
     def plot_attributes(self, top: int = 12) -> "Figure":
-        """Typical patches of the atlas's first attributes."""
+        """Typical pictures of the best attributes, with their places outlined."""
         from vgse.atlas.run_plots import plot_attributes
 
         return plot_attributes(self._run, top)
+
+    def plot_parts(self, images: Images | None = None) -> "Figure":
+        """Pictures with their parts coloured in: up to 48 of `images`, or else eight of the run's own."""
+        from vgse.atlas.run_plots import plot_parts
+
+        return plot_parts(self._run, self._encoders, images)
 
     def plot_relations(self) -> "Figure":
         """`relations` as a heat map: up to 50 unseen classes, by the 50 seen classes that weigh most."""

@@ -1,11 +1,10 @@
-"""Naming attributes with SigLIP, from one mosaic of typical patches each."""
+"""Naming the attributes of a run without parts with SigLIP, from one mosaic of typical patches each."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
-from joblib import cpu_count
 from PIL import Image
 
 from vgse.arrays import Array
@@ -14,7 +13,9 @@ from vgse.encoders.runtime import TorchBackbone, load_backbone
 from vgse.encoders.spec import BackboneSpec
 from vgse.encoders.text import DEFAULT_TEXT_MODEL, encode_texts
 from vgse.files import bytes_key, cache_folder, fingerprint
+from vgse.parallel import core_count
 from vgse.progress import track
+from vgse.regions.colours import COLOURS
 from vgse.regions.watershed import MASK_SIZE
 from vgse.shards import Shards
 
@@ -24,6 +25,8 @@ WORTH_CONVERTING = 64  # For fewer mosaics, converting the model takes longer th
 SHARED_PART = 0.5
 CLEAR_TEXTURE = 0.02
 LIKELY_COLOURS = 4
+NEUTRALS = ("black", "white", "grey")
+LEAST_HUE, LEAST_NEUTRAL = 0.2, 0.5  # Shares of the pixels. Shadows and backdrops put some neutral in any patch.
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,13 @@ class Appearance:
     colours: list[str]
     is_flat: bool = False
     is_backdrop: bool = False
+
+
+def borne_out(shares: Array) -> list[str]:
+    """Those of `COLOURS` whose `shares` of an attribute's patches are enough to name it. Hues come before neutrals."""
+    found = dict(zip(COLOURS, shares, strict=True))
+    hues = [name for name in COLOURS if name not in NEUTRALS and found[name] >= LEAST_HUE]
+    return hues or [name for name in NEUTRALS if found[name] >= LEAST_NEUTRAL]
 
 
 def name_attributes(
@@ -82,7 +92,7 @@ def _embed(mosaics: Sequence[Image.Image], device: str) -> Array:
     if new := {key: np.array(mosaic) for key, mosaic in zip(keys, mosaics, strict=True) if key not in cache}:
         backbone = (TorchBackbone if is_few else load_backbone)(BackboneSpec(MODEL), device)
         blank = np.zeros((1, MASK_SIZE, MASK_SIZE), np.uint8)
-        with ThreadPoolExecutor(cpu_count()) as pool:
+        with ThreadPoolExecutor(core_count()) as pool:
             found = pool.map(lambda pixels: backbone(pixels[None], blank)[0][0], new.values())
             cache.add(list(new), features=np.stack(list(track(found, "Naming", len(new)))))
     return cache.read("features", keys)

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader
 
 TEMPLATES = Path(__file__).parent / "templates"
-SCRIPTS = ("parts.js", "map.js", "attributes.js", "classes.js", "results.js", "app.js")
+SCRIPTS = ("common.js", "photos.js", "map.js", "attributes.js", "classes.js", "results.js", "app.js")
 
 
 def render(data: dict[str, Any]) -> str:

@@ -8,17 +8,21 @@ import textwrap
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps, patheffects
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path as Shape
 from PIL import Image
+from skimage.measure import subdivide_polygon
 
 from vgse.arrays import Array
 from vgse.atlas.photos import Photo
+from vgse.regions.masks import WHOLE
 
 MOST_LABELS = 40
 REGION_COLOURS = ("#ffd23f", "#3fd9ff", "#ff8ad8")
@@ -40,9 +44,22 @@ class Plot(Figure):
         return encoded.getvalue()
 
 
-def _literal(text: str, width: int = 30, lines: int = 1) -> str:
+def literal(text: str, width: int = 30, lines: int = 1) -> str:
     """Text of bounded size, which Matplotlib will not read as mathematics."""
     return "\n".join(textwrap.wrap(text, width, max_lines=lines, placeholder="…")).replace("$", r"\$")
+
+
+def show_photo(axes: Axes, picture: Image.Image, box: Sequence[float] = WHOLE) -> None:
+    """Draw what lies in the `box` of a picture. The axes then count from 0 to 1 across and down the whole of it."""
+    axes.imshow(picture, extent=(0, 1, 1, 0), interpolation="bicubic")
+    axes.set(aspect=picture.height / picture.width, xlim=(box[0], box[2]), ylim=(box[3], box[1]))
+    axes.set_axis_off()
+
+
+def outline_patch(photo: Photo, region: int, **style: Any) -> PathPatch:
+    """A region's smooth outline, for the axes of `show_photo`."""
+    rings = [subdivide_polygon(np.vstack([ring, ring[:1]])) for ring in photo.outline(region)]
+    return PathPatch(Shape.make_compound_path(*(Shape(ring, closed=True) for ring in rings)), **style)
 
 
 def patch_map(places: Array, groups: Array, names: Sequence[str]) -> Plot:
@@ -58,21 +75,24 @@ def patch_map(places: Array, groups: Array, names: Sequence[str]) -> Plot:
         if not (np.abs(taken - place) < (0.18, 0.025)).all(axis=1).any():
             taken = np.vstack([taken, place])
             halo = [patheffects.withStroke(linewidth=3, foreground="white")]
-            axes.text(place[0], place[1], _literal(names[group]), size=8, ha="center", path_effects=halo)
+            axes.text(place[0], place[1], literal(names[group]), size=8, ha="center", path_effects=halo)
     return plot
 
 
-def attribute_sheet(close_ups: Mapping[str, Sequence[Image.Image]]) -> Plot:
-    """A strip of patches under each title, in two columns."""
-    rows = -(-len(close_ups) // 2)
-    plot = Plot(10, 1.2 * rows)
-    cells = plot.subplots(rows, 2, squeeze=False).ravel()
-    for axes in cells:
-        axes.set_axis_off()
-    for axes, (title, patches) in zip(cells, close_ups.items(), strict=False):
-        axes.set_title(_literal(title, 50), loc="left", size=10)
-        if patches:
-            axes.imshow(np.hstack([np.asarray(patch) for patch in patches]))
+def attribute_sheet(strips: Mapping[str, Sequence[tuple[Photo, int]]], length: int) -> Plot:
+    """Under each title, up to `length` regions outlined in their photos. The strips are in two columns."""
+    rows = -(-len(strips) // 2)
+    plot = Plot(11, 1.25 * rows)
+    plot.set_layout_engine("none")
+    grid = plot.add_gridspec(rows, 2, left=0.01, right=0.99, bottom=0, top=1 - 0.22 / rows, wspace=0.05, hspace=0.3)
+    for cell, (title, patches) in enumerate(strips.items()):
+        tiles = grid[cell].subgridspec(1, length, wspace=0.03).subplots(squeeze=False)[0]
+        tiles[0].set_title(literal(title, 60), loc="left", size=10, pad=3)
+        for axes in tiles:
+            axes.set_axis_off()
+        for axes, (photo, region) in zip(tiles, patches, strict=False):
+            show_photo(axes, photo.picture, photo.surroundings(region).tolist())
+            axes.add_patch(outline_patch(photo, region, fill=False, edgecolor="white", linewidth=1.1))
     return plot
 
 
@@ -81,8 +101,8 @@ def relation_grid(weights: pd.DataFrame) -> Plot:
     plot = Plot(4 + 0.22 * weights.shape[1], 2.4 + 0.24 * weights.shape[0])
     axes, limit = plot.subplots(), float(weights.abs().to_numpy().max())
     plot.colorbar(axes.imshow(weights, cmap="BrBG", vmin=-limit, vmax=limit, aspect="auto"), label="weight")
-    axes.set_xticks(range(weights.shape[1]), map(_literal, weights.columns), rotation=90, size=8)
-    axes.set_yticks(range(weights.shape[0]), map(_literal, weights.index), size=8)
+    axes.set_xticks(range(weights.shape[1]), map(literal, weights.columns), rotation=90, size=8)
+    axes.set_yticks(range(weights.shape[0]), map(literal, weights.index), size=8)
     axes.set(xlabel="seen class", ylabel="unseen class")
     return plot
 
@@ -90,20 +110,18 @@ def relation_grid(weights: pd.DataFrame) -> Plot:
 def explanation(photo: Photo, title: str, captions: Mapping[int, Sequence[str]]) -> Plot:
     """The photo with only the regions in `captions` lit, and each of them close up beside its lines of text."""
     plot = Plot(9, 4.8)
-    plot.suptitle(_literal(title, 80), size=14, weight="bold")
+    plot.suptitle(literal(title, 80), size=14, weight="bold")
     grid = plot.add_gridspec(len(REGION_COLOURS), 3, width_ratios=(3.4, 1, 2))
     whole = plot.add_subplot(grid[:, 0])
-    whole.imshow(photo.picture, extent=(0, 1, 1, 0))
     shade = np.isin(photo.mask, list(captions), invert=True)[..., None] * (0, 0, 0, 0.5)
-    whole.imshow(shade, extent=(0, 1, 1, 0), interpolation="bilinear")
-    whole.set(aspect=photo.picture.height / photo.picture.width, xlim=(0, 1), ylim=(1, 0))
-    whole.set_axis_off()
+    whole.imshow(shade, extent=(0, 1, 1, 0), interpolation="bilinear", zorder=0.5)
+    show_photo(whole, photo.picture)
     for row, ((region, lines), colour) in enumerate(zip(captions.items(), REGION_COLOURS, strict=False)):
-        whole.fill(*photo.outline(region).T, fill=False, edgecolor=colour, linewidth=2)
+        whole.add_patch(outline_patch(photo, region, fill=False, edgecolor=colour, linewidth=2))
         _framed(plot.add_subplot(grid[row, 1]), photo.close_up(region, 160), colour)
         words = plot.add_subplot(grid[row, 2])
-        words.text(0, 0.58, _literal(lines[0], 26, 2), size=12, weight="bold", va="bottom")
-        words.text(0, 0.52, "\n".join(_literal(line, 40) for line in lines[1:]), size=9, color="#555", va="top")
+        words.text(0, 0.58, literal(lines[0], 26, 2), size=12, weight="bold", va="bottom")
+        words.text(0, 0.52, "\n".join(literal(line, 40) for line in lines[1:]), size=9, color="#555", va="top")
         words.set_axis_off()
     return plot
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from vgse.arrays import Array
+from vgse.atlas.telling import best_of_each_part, distinction
 from vgse.attributes.quality import cross_counts
 from vgse.curves import seen_unseen_curve
 from vgse.data.names import name_key
@@ -17,7 +18,7 @@ from vgse.errors import InputError
 from vgse.store.reader import StoredRun
 
 CHUNK = 1024
-LISTED = 8
+LISTED, PER_KIND = 8, 5
 CONFUSIONS, PER_CONFUSION = 8, 3
 CURVE_POINTS = 200
 LONGEST_DESCRIPTION = 600
@@ -29,17 +30,32 @@ def strongest(weights: Array) -> list[tuple[int, float]]:
     return [(int(place), round(float(weights[place]), 4)) for place in best if weights[place] >= 1e-4]
 
 
-def class_pages(run: StoredRun, pictures: dict[int, list[int]]) -> list[dict[str, Any]]:
-    """`pictures` lists the images to show for each class."""
+def telling_attributes(run: StoredRun) -> list[list[int]]:
+    """For each class, the attributes that most tell it from the others. With parts, colours and then looks."""
+    profiles = run.classes.profiles
+    scores = profiles * distinction(profiles)
+    if not run.spec.has_parts:
+        return [[number for number, _ in strongest(row)] for row in scores]
+    model = run.part_model
+    kinds = np.flatnonzero(model.is_colour), np.flatnonzero(~model.is_colour)
+    return [[best for kind in kinds for best in best_of_each_part(row, model, PER_KIND, kind)] for row in scores]
+
+
+def class_pages(run: StoredRun, telling: list[list[int]], pictures: dict[int, list[int]]) -> list[dict[str, Any]]:
+    """`telling` and `pictures` list the attributes and the images to show for each class."""
     table, donors, descriptions = run.classes, np.flatnonzero(run.seen), _descriptions(run)
+    mixes = table.mix * (~run.seen & run.knowledge.covered.any(axis=1))[:, None]
+    examples = np.bincount(run.images("example")["label"], minlength=len(run.names))
     return [
         {
             "name": name,
             "seen": bool(run.seen[label]),
+            "examples": int(examples[label]),
             "description": descriptions.get(name_key(name), "")[:LONGEST_DESCRIPTION],
+            "matched": run.matched_attributes.get(label, []),
             "photos": pictures.get(label, []),
-            "attributes": strongest(table.profiles[label]),
-            "mix": [(int(donors[donor]), weight) for donor, weight in strongest(table.mix[label] * ~run.seen[label])],
+            "attributes": [(number, round(float(table.profiles[label, number]), 4)) for number in telling[label]],
+            "mix": [(int(donors[donor]), weight) for donor, weight in strongest(mixes[label])],
         }
         for label, name in enumerate(run.names)
     ]

@@ -1,10 +1,12 @@
 """The tables that `report` leaves, for those who read a run."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import pandas as pd
 
 from vgse.atlas.renames import clustering_id
+from vgse.attributes.names import numbered
 from vgse.errors import InputError
 from vgse.store.reader import StoredRun
 from vgse.store.types import attribute_columns
@@ -26,13 +28,31 @@ def report_table(run: StoredRun, name: str) -> pd.DataFrame:
 
 
 class Label(NamedTuple):
+    """A name, which the "model" or the "user" gave, or "" if it is only the attribute's id."""
+
     text: str
-    origin: str
+    named_by: str
+
+    @property
+    def origin(self) -> str:
+        return ORIGINS[self.named_by]
 
 
 def attribute_names(run: StoredRun) -> list[Label]:
-    """Each attribute's name in the atlas and where it came from, or its number where there is none."""
+    """Each attribute's name and where it came from, with the renames of the last atlas. Without a name, its id."""
     if not is_reported(run):
-        return [Label(name, "") for name in attribute_columns(run.head.count)]
+        return labelled(dict(enumerate(run.model_names.attributes)) if run.spec.has_parts else {}, {}, run.head.count)
     table = report_table(run, ATTRIBUTES)
-    return [Label(name, ORIGINS[by]) for name, by in zip(table["name"], table["named_by"], strict=True)]
+    if not run.spec.has_parts:
+        return [Label(name, by) for name, by in zip(table["name"], table["named_by"], strict=True)]
+    renames = {number: row.name for number, row in enumerate(table.itertuples()) if row.named_by == "user"}
+    return labelled(dict(enumerate(run.model_names.attributes)), renames, run.head.count)
+
+
+def labelled(model_names: Mapping[int, str], renames: Mapping[int, str], count: int) -> list[Label]:
+    """A different name for each of `count` attributes. Where two are the same, a user's keeps its form."""
+    found = {number: Label(name, "user") for number, name in renames.items()}
+    for number, name in enumerate(attribute_columns(count)):
+        found.setdefault(number, Label(model_names[number], "model") if number in model_names else Label(name, ""))
+    names = dict(zip(found, numbered([label.text for label in found.values()]), strict=True))
+    return [Label(names[number], found[number].named_by) for number in range(count)]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from vgse.atlas.colours import COLOURS
+from vgse.regions.colours import COLOURS
 
 PLAIN = "plain"
 

@@ -37,11 +37,11 @@ function curveChart(curve, metrics) {
 
 function confusionCard({ label, predicted, count, images, photos: examples }) {
   const link = (item) => html("a", { href: `#class/${item.label}` }, item.name);
-  const other = classes[predicted].photos.slice(0, 1).map((photo) => tile({ photo }));
+  const other = classes[predicted].photos.slice(0, 1).map((photo) => enlargingTile({ photo }, "context"));
   other[0]?.classList.add("other");
   return text(
     "div.card.confusion",
-    text("div.tiles", examples.map((photo) => tile({ photo })), other),
+    text("div.tiles", examples.filter((photo) => photos[photo]).map((photo) => enlargingTile({ photo }, "context")), other),
     text(
       "div.text",
       text("p", link(classes[label]), " taken for ", link(classes[predicted])),
@@ -50,11 +50,24 @@ function confusionCard({ label, predicted, count, images, photos: examples }) {
   );
 }
 
+// The same classifier on other inputs than the attributes.
+function controlsTable({ controls, ...own }) {
+  const row = ([name, figures]) =>
+    text("tr", text("th", name.replaceAll("_", " ")), Object.keys(METRICS).map((key) => text("td", decimal(figures[key], 1))));
+  const head = text("tr", text("th", "It reads"), Object.values(METRICS).map((name) => text("td", name)));
+  const table = text("table", head, Object.entries({ attributes: own, ...controls }).map(row));
+  return section("Controls", "The same classifier on other inputs, to show what the attributes are worth.", text("div.panel.wide", table));
+}
+
 function resultsView() {
-  if (!atlas.results) return attributesView();
-  const { metrics, curve, accuracy, confusions } = atlas.results;
+  const { metrics, curve, accuracy } = atlas.results;
+  const isAbout = (...labels) => labels.some((label) => isClassFound(classes[label]));
+  const confusions = atlas.results.confusions.filter(({ label, predicted }) => isAbout(label, predicted));
   const share = (entry) => entry.right / entry.images;
-  const bars = [...accuracy].sort((one, other) => share(one) - share(other)).map((entry) => classBar(entry.label, share(entry)));
+  const bars = accuracy
+    .filter((entry) => isAbout(entry.label))
+    .sort((one, other) => share(one) - share(other))
+    .map((entry) => classBar(entry.label, share(entry)));
   const departures = metrics.departures.map((name) => text("p.notice", text("b", `Not strict zero-shot: ${name}. `), DEPARTURES[name]));
   return [
     heading(
@@ -63,10 +76,12 @@ function resultsView() {
         (departures.length ? "" : " No departures from strict zero-shot."),
     ),
     departures,
+    state.query && text("p.notice", `Only classes that match “${state.query}” are listed: ${bars.length}.`),
     text(
       "div.figures",
       Object.entries(METRICS).map(([key, name]) => figure(decimal(metrics[key], 1), name, `validation ${decimal(metrics.validation[key], 1)}`)),
     ),
+    Object.keys(metrics.controls ?? {}).length > 0 && controlsTable(metrics),
     text(
       "div.columns",
       curve.length > 0 &&

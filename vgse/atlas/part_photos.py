@@ -1,0 +1,59 @@
+"""A photo of an object with a clean map of its parts, and the colours that parts are drawn in."""
+
+import colorsys
+
+import numpy as np
+from PIL import Image
+from scipy.ndimage import distance_transform_edt, gaussian_filter
+from skimage.measure import label
+
+from vgse.arrays import Array
+from vgse.atlas.photos import Photo
+from vgse.data.images import ImageSource, open_image
+
+NO_PART = 256  # What a map of parts holds off the object.
+SPECK = 0.3  # of a part's largest piece
+STRAY = 0.1  # of the object's largest piece
+HOLE = 0.01  # of the map
+SMOOTHING = 1.3  # in pixels of the map
+
+
+def part_photo(source: ImageSource, size: int, box: Array, box_mask: Array, winners: Array) -> Photo:
+    """What lies in the `box` of a picture, at least `size` pixels a side if it has them, with its parts as regions.
+
+    `box_mask` maps the regions over that box, and `winners` has each one's part, or -1 off the object.
+    """
+    picture = open_image(source, int(size / (box[2:] - box[:2]).min()))
+    left, top, right, bottom = (box * np.tile(picture.size, 2)).tolist()
+    shape = max(1, round(right - left)), max(1, round(bottom - top))
+    return Photo(
+        picture.resize(shape, Image.Resampling.BICUBIC, (left, top, right, bottom)), part_map(box_mask, winners)
+    )
+
+
+def part_map(box_mask: Array, winners: Array) -> Array:
+    """Each pixel's part or `NO_PART`, with smooth borders. Specks and small holes go to what surrounds them."""
+    parts = np.where(winners < 0, NO_PART, winners)[box_mask]
+    parts[_small_pieces(parts != NO_PART, STRAY)] = NO_PART
+    holes = label(parts == NO_PART, connectivity=1)
+    is_noise = _small_pieces(np.where(parts == NO_PART, 0, parts + 1), SPECK)
+    is_noise |= (holes > 0) & (np.bincount(holes.ravel())[holes] < HOLE * holes.size)
+    parts = parts[tuple(distance_transform_edt(is_noise, return_distances=False, return_indices=True))]
+    present = np.unique(parts)
+    votes = gaussian_filter((parts == present[:, None, None]).astype(np.float32), SMOOTHING, axes=(1, 2))
+    # Smoothing would wear a small or thin part away, if its votes did not count for more.
+    return present[(votes / np.sqrt(votes.max(axis=(1, 2), keepdims=True))).argmax(axis=0)].astype(np.int16)
+
+
+def _small_pieces(values: Array, share: float) -> Array:
+    """Where a connected piece of one value other than 0 is under `share` of that value's largest piece."""
+    pieces, values = label(values, connectivity=1), values.astype(np.intp)
+    sizes, largest = np.bincount(pieces.ravel())[pieces], np.zeros(values.max() + 1, np.intp)
+    np.maximum.at(largest, values, sizes)
+    return (values > 0) & (sizes < share * largest[values])
+
+
+def part_colour(part: int) -> str:
+    """A colour such as "#e04a3f". Parts with near numbers, which lie at a like height, get very different ones."""
+    channels = colorsys.hls_to_rgb((0.02 + part * 0.381966) % 1, (0.55, 0.42, 0.7)[part % 3], 0.85)
+    return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)

@@ -1,0 +1,131 @@
+"""The sample of a run with parts, in which each patch is one whole part of one picture."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from PIL import ImageColor
+
+from vgse.arrays import Array, unit_rows
+from vgse.atlas.patch_sample import PatchSample, sampled_images
+from vgse.atlas.photos import Photo
+from vgse.attributes import quality
+from vgse.attributes.head import Head
+from vgse.attributes.parts import PartModel
+from vgse.regions.colours import COLOURS, lab
+from vgse.regions.patches import Patches
+from vgse.store.reader import StoredRun
+
+MOST_PICTURES = 3000
+IN_VIEW = 0.5  # The least area, in regions that are surely on the object.
+LEAST_COLOUR = 1 / 3  # of a part's pixels, for it to be an example of that colour
+CLEARNESS_WEIGHT = 0.6
+TONE_COST = 1 / 100  # for each unit in CIELAB between a part's mean colour and the swatch
+SWATCHES = {  # A good example of each colour.
+    **{"black": "#161616", "grey": "#858585", "white": "#f4f4f0", "buff": "#d9bd8c", "brown": "#7a4e2a"},
+    **{"red": "#c8261f", "orange": "#ec821e", "yellow": "#efd025", "olive": "#80802c", "green": "#3f9a3e"},
+    **{"blue": "#3468c8", "purple": "#8046a8", "pink": "#ee90b4"},
+}
+
+
+@dataclass(frozen=True)
+class PartSample(PatchSample):
+    """`regions` counts the parts. A part in view belongs to its likeliest look, and to its one or two main colours.
+
+    Attributes:
+        clearness: How well each part shows, from 0 if it is out of view to 1, as (images, parts).
+        colours: The share of each of `COLOURS` in each patch.
+        strengths: The images' attributes, as (images, attributes).
+    """
+
+    head: PartModel
+    clearness: Array
+    colours: Array
+    strengths: Array
+
+    REPEAT_COST: ClassVar[float] = 0.12
+    REUSE_BONUS: ClassVar[float] = 0.05
+    MOST_PHOTOS: ClassVar[float] = 900
+
+    @staticmethod
+    def under(run: StoredRun, model: PartModel) -> "PartSample":
+        """A patch is as typical as its part is clear, and as it is near its look's centre or pure in its colour."""
+        images = sampled_images(run, MOST_PICTURES)
+        chunks = [_measure(model, patches) for patches in run.patch_chunks(images["key"].tolist())]
+        points, colours, tones, areas, fits, strengths, region_winners = map(np.concatenate, zip(*chunks, strict=True))
+        clearness = np.sqrt(_against_usual(areas, areas > 0)) * _against_usual(fits, areas > 0)
+        likeness = np.einsum("ipd,pld->ipl", points, model.looks.centres)
+        main = np.argsort(-colours, axis=2)[..., :2]
+        shares = np.take_along_axis(colours, main, axis=2)
+        traits = np.dstack([len(COLOURS) + likeness.argmax(axis=2), main])
+        is_member = np.dstack([areas > 0, (areas > 0)[..., None] & (shares >= LEAST_COLOUR)])
+        parts = areas.shape[1]
+        winners = quality.attribute_numbers(model, np.where(is_member, np.arange(parts)[:, None], -1), traits)
+        swatches = lab(np.array([ImageColor.getrgb(SWATCHES[name]) for name in COLOURS], np.uint8))
+        purity = shares - TONE_COST * np.linalg.norm(tones[:, :, None] - swatches[main], axis=3)
+        typicality = np.dstack([likeness.max(axis=2), purity]) + CLEARNESS_WEIGHT * clearness[..., None]
+        points, winners, typicality, colours = map(np.concatenate, (points, winners, typicality, colours))
+        return PartSample(
+            model, images, parts, points, winners, typicality, region_winners, clearness, colours, strengths
+        )
+
+    @property
+    def map_points(self) -> Array:
+        """Each part makes an island, which its looks and colours divide."""
+        parts = np.tile(self.head.parts.centres, (len(self.images), 1))
+        return unit_rows(np.hstack([2 * parts, self.points, 0.6 * np.sqrt(self.colours)], dtype=np.float32))
+
+    def shows(self, attribute: int, photo: Photo, region: int) -> bool:
+        return shows_attribute(self.head, attribute, photo)
+
+    def overview(self, count: int) -> Array:
+        """The positions of images of different classes that show the usual parts clearly, and the rare ones little."""
+        labels, chosen = self.images["label"].to_numpy(), list[int]()
+        is_in_view = self.clearness > 0
+        needs = is_in_view.mean(axis=0)
+        worth = 1 / (1 + is_in_view @ (1 - needs) ** 4)
+        for _ in range(min(count, len(labels))):
+            chosen.append(best := int((worth * (1e-6 + self.clearness**2 @ needs)).argmax()))
+            needs *= 1 - 0.4 * self.clearness[best]
+            worth[labels == labels[best]] *= 0.5
+            worth[best] = 0
+        return np.array(chosen)
+
+
+def sample_of(run: StoredRun, head: Head | PartModel) -> PatchSample:
+    """The sample for either kind of head."""
+    return PartSample.under(run, head) if isinstance(head, PartModel) else PatchSample.of(run, head)
+
+
+def shows_attribute(model: PartModel, attribute: int, photo: Photo) -> bool:
+    """Whether the attribute's part can be outlined in the photo and, for a colour, the pixels inside have it."""
+    part, trait = model.part_of[attribute], model.trait_of[attribute]
+    return photo.has(part) and bool(trait >= len(COLOURS) or photo.colours(part)[trait] >= LEAST_COLOUR)
+
+
+def _measure(model: PartModel, patches: Patches) -> tuple[Array, ...]:
+    """For each part its look vector, colours, mean tone, area and fit; then the pictures' and regions' attributes.
+
+    The area is 0 out of view. A part fits well if its regions are near its centre, and near one another.
+    """
+    found = model.find(patches)
+    inside = (found.winners[:, None] == np.arange(len(model.parts.centres))[:, None]).astype(np.float32)
+    means = inside / np.maximum(inside.sum(axis=2, keepdims=True), 1)
+    places = patches.places.astype(np.float32)
+    scatter = (means @ places**2 - (means @ places) ** 2).sum(axis=2).clip(0) * inside.shape[2]  # in regions' areas
+    tightness = ((inside.sum(axis=2) + 3) / (6 * scatter + 3)).clip(max=1)  # 1 for a square or a disc
+    return (
+        model.looks.embed(found.features).swapaxes(0, 1),
+        np.minimum(found.colours, means @ patches.colours / 255),  # Both what the model counts and what one sees.
+        means @ patches.tones[..., :3].astype(np.float32),
+        found.areas * (inside.any(axis=2) & (found.areas >= IN_VIEW)),
+        (means @ found.typicality[..., None])[..., 0] * tightness**0.25,
+        model.strengths(found),
+        quality.region_attributes(model, patches, found).astype(np.int16),
+    )
+
+
+def _against_usual(values: Array, in_view: Array) -> Array:
+    """Values as (images, parts), as shares of each part's upper quartile where it is in view, from 0 to 1."""
+    usual = [np.quantile(own[rows], 0.75) if rows.any() else 1 for own, rows in zip(values.T, in_view.T, strict=True)]
+    return (in_view * values / np.maximum(usual, 1e-6)).clip(0, 1)
