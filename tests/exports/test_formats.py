@@ -17,7 +17,10 @@ from vgse.knowledge.word_vectors import word_vectors
 
 NAMES = ["sea horse", "=1+1", "NA", "007", "café,\tcrème", "猫", "zebra"]
 RNG = np.random.default_rng(0)
-CLASSES = ClassExport(NAMES, np.arange(7) < 6, RNG.normal(size=(7, 4)), RNG.random((7, 3)), RNG.normal(size=(7, 2)))
+ATTRIBUTES = ["red crown", "part 7, blue", "翼"]
+CLASSES = ClassExport(
+    NAMES, np.arange(7) < 6, RNG.normal(size=(7, 4)), RNG.random((7, 3)), RNG.normal(size=(7, 2)), ATTRIBUTES
+)
 UNIT = CLASSES.embeddings / np.sqrt((CLASSES.embeddings**2).sum(axis=1))[:, None]
 LABELS = np.arange(140) % 7
 IMAGES = ImageExport(
@@ -54,6 +57,14 @@ def test_npz(tmp_path):
         assert "knowledge" not in file
 
 
+def test_the_attributes_have_ids_and_names(tmp_path):
+    mat = scipy.io.loadmat(written(tmp_path / "xlsa") / "att_splits.mat", squeeze_me=True)
+    np.testing.assert_allclose(mat["profiles"].T, CLASSES.profiles, rtol=1e-6)
+    with np.load(written(tmp_path / "e.npz")) as npz, safe_open(written(tmp_path / "e.safetensors"), "np") as tensors:
+        for key, truth in {"attribute_ids": ["a0", "a1", "a2"], "attribute_names": ATTRIBUTES}.items():
+            assert npz[key].tolist() == json.loads(tensors.metadata()[key]) == mat[key].tolist() == truth
+
+
 def test_csv(tmp_path):
     frame = pd.read_csv(written(tmp_path / "e.CSV"), keep_default_na=False)
     assert list(frame.columns) == ["class", "e0", "e1", "e2", "e3"]
@@ -83,7 +94,8 @@ def test_xlsa17_has_the_real_files_keys_and_shapes(tmp_path, real_data):
         content = scipy.io.loadmat(path)
         return {key: (value.shape[1] == 1, value.dtype == object) for key, value in content.items() if key[0] != "_"}
 
-    assert form(written(tmp_path / "x") / "att_splits.mat") == form(real_data / "xlsa17" / "CUB" / "att_splits.mat")
+    ours = form(written(tmp_path / "x") / "att_splits.mat")
+    assert ours.items() >= form(real_data / "xlsa17" / "CUB" / "att_splits.mat").items()
 
 
 @pytest.mark.parametrize("validation", [(), (1, 5)])

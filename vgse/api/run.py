@@ -156,9 +156,14 @@ class Run:
 
     def export(self, to: PathLike, format: str | None = None) -> str:
         """Write the class embeddings as npz, csv, word2vec, safetensors or xlsa17, and say what was written."""
+        from vgse.atlas.renames import read_renames
+        from vgse.atlas.tables import attribute_names, labelled
         from vgse.exports.from_run import export_run
 
-        return export_run(self._run, Path(to), format)
+        run = self._run
+        own = run.model_names.attributes if run.spec.has_parts else [label.text for label in attribute_names(run)]
+        labels = labelled(dict(enumerate(own)), read_renames(run) or {}, len(own))
+        return export_run(run, Path(to), format, [label.text for label in labels])
 
     def add(self, name: str, description: str | None = None, examples: Images | None = None) -> None:
         """Add an unseen class to the run, from its name and any description or example pictures."""

@@ -1,5 +1,6 @@
 """Gathering what a run exports."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,14 @@ from vgse.files import shareable_path
 from vgse.store.reader import StoredRun
 
 
-def export_run(run: StoredRun, path: Path, format: str | None) -> str:
+def export_run(run: StoredRun, path: Path, format: str | None, attribute_names: Sequence[str]) -> str:
     """Write the export, and describe it in a sentence."""
     table, order, vectors = run.classes, run.class_order, run.knowledge.vectors
     names = [run.names[label] for label in order]
     knowledge = vectors[0][order] if len(vectors) == 1 else None
-    classes = ClassExport(names, run.seen[order], table.embeddings[order], table.profiles[order], knowledge)
+    classes = ClassExport(
+        names, run.seen[order], table.embeddings[order], table.profiles[order], knowledge, attribute_names
+    )
     format = export(path, format, classes, lambda: _images(run, order))
     written = f"Wrote {path}: {len(names)} classes, embeddings of {table.embeddings.shape[1]} dimensions"
     if format == "xlsa17":

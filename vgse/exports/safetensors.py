@@ -1,4 +1,4 @@
-"""Tensors, with the class names in the metadata."""
+"""Tensors, with the names of the classes and the attributes in the metadata."""
 
 import json
 from pathlib import Path
@@ -9,4 +9,5 @@ from vgse.exports.types import ClassExport
 
 
 def write(path: Path, classes: ClassExport) -> None:
-    path.write_bytes(save(classes.arrays(), metadata={"names": json.dumps(list(classes.names))}))
+    metadata = {key: json.dumps(values) for key, values in classes.texts().items()}
+    path.write_bytes(save(classes.arrays(), metadata=metadata))

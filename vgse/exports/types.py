@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vgse.arrays import Array, unit_rows
+from vgse.store.types import attribute_columns
 
 
 @dataclass(frozen=True)
@@ -14,7 +15,14 @@ class ClassExport:
     seen: Array  # bool
     embeddings: Array  # classes x dimensions; written with unit rows
     profiles: Array  # classes x attributes
-    knowledge: Array | None = None  # classes x dimensions, where there is one vector source
+    knowledge: Array | None  # classes x dimensions, where there is one vector source
+    attribute_names: Sequence[str]
+
+    def texts(self) -> dict[str, list[str]]:
+        """The lists of text by the names that files give them."""
+        attributes = list(self.attribute_names)
+        ids = attribute_columns(len(attributes))
+        return {"names": list(self.names), "attribute_ids": ids, "attribute_names": attributes}
 
     def arrays(self) -> dict[str, Array]:
         """The arrays by the names that files give them. Numbers are float32."""

@@ -33,7 +33,8 @@ def write(folder: Path, classes: ClassExport, images: ImageExport) -> None:
     test = usable & ~train
     validation = np.isin(labels, images.validation_classes) if len(images.validation_classes) else _some(labels, train)
     splits = _splits(classes.names, classes.embeddings, train, validation, test & is_seen, test & ~is_seen)
-    scipy.io.savemat(folder / SPLITS_FILE, splits)
+    attributes = {key: _cells(texts) for key, texts in classes.texts().items() if key != "names"}
+    scipy.io.savemat(folder / SPLITS_FILE, splits | attributes | {"profiles": classes.arrays()["profiles"].T})
 
     # The same problem inside the training images: the validation classes stand as the unseen ones.
     inner = train & ~validation
