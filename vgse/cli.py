@@ -49,6 +49,7 @@ Device = Annotated[str | None, Option(help="auto, cpu, cuda or cuda:N.")]
 ClassColumn = Annotated[str | None, Option(metavar="NAME", help="A table's class column, or folder level 1 or 2.")]
 SplitColumn = Annotated[str | None, Option(metavar="NAME", help="Its column that says train or test, or none.")]
 GroupColumn = Annotated[str | None, Option(metavar="NAME", help="Its column of groups to keep on one side, or none.")]
+Objects = Annotated[str | None, Option(metavar="PATH", help="A table of boxes, a folder of masks, auto or none.")]
 Discard = Annotated[bool, Option("--discard", help="Let a rerun discard work, where it would be refused.")]
 Output = Annotated[Format, Option("--format", help="How to print the result.")]
 
@@ -94,12 +95,13 @@ def run(
     split_column: SplitColumn = None,
     group_column: GroupColumn = None,
     discard: Discard = False,
+    objects: Objects = None,
 ) -> None:
     """Run every stage that is missing or stale."""
     from vgse.pipeline import runner, summary
 
-    columns = runner.column_flags(class_column, split_column, group_column)
-    options = _options(knowledge, config, set_, seed, device, **columns)
+    flags = runner.data_flags(class_column, split_column, group_column, objects)
+    options = _options(knowledge, config, set_, seed, device, **flags)
     path = runner.start(
         data, out, options, unseen=unseen, unlabelled=unlabelled, reuse=reuse, until=until, discard=discard
     )
@@ -122,10 +124,11 @@ def segment(
     split_column: SplitColumn = None,
     group_column: GroupColumn = None,
     discard: Discard = False,
+    objects: Objects = None,
 ) -> None:
     """Index the data set, and cut each image into regions."""
-    columns = class_column, split_column, group_column
-    run(data, out, unseen, unlabelled, reuse, "segment", knowledge, config, set_, seed, device, *columns, discard)
+    rest = class_column, split_column, group_column, discard, objects
+    run(data, out, unseen, unlabelled, reuse, "segment", knowledge, config, set_, seed, device, *rest)
 
 
 def _resume(path: Path, stage: str, options: "Options") -> None:

@@ -50,6 +50,11 @@ class Extract(Section):
     def has_parts(self) -> bool:
         return self.mode == "object"
 
+    @property
+    def gives_objects(self) -> bool:
+        """Whether `objects` is the path of the user's boxes or masks."""
+        return self.objects not in ("auto", "none")
+
 
 class Cluster(Section):
     attributes: int = Field(default=400, ge=2, le=4096)
@@ -116,7 +121,14 @@ class Settings(Section):
     report: Report = Report()
 
 
-PATH_KEYS = ("knowledge", "segment.splits", "extract.backbone", "extract.image_text", "report.vocabulary")
+PATH_KEYS = (
+    "knowledge",
+    "segment.splits",
+    "extract.backbone",
+    "extract.image_text",
+    "extract.objects",
+    "report.vocabulary",
+)
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -217,7 +229,7 @@ def _absolute(value: Any, folders: list[Path]) -> Any:
     """Values that name files as absolute paths, so that later commands work from any folder."""
     if isinstance(value, list | tuple):
         return [_absolute(item, folders) for item in value]
-    if not isinstance(value, str | Path) or value in ("", "text"):
+    if not isinstance(value, str | Path) or value in ("", "text", "auto", "none"):
         return value
     if isinstance(value, str) and value.startswith("text:"):
         return "text:" + _absolute(value.removeprefix("text:"), folders)

@@ -28,6 +28,7 @@ def run(
     class_column: str | None = None,
     split_column: str | None = None,
     group_column: str | None = None,
+    objects: PathLike | None = None,
     discard: bool = False,
     progress: bool = True,
 ) -> Run:
@@ -49,6 +50,7 @@ def run(
         class_column: The column of a table of paths that holds the classes, or "1" or "2" for a level of folders.
         split_column: The column that says train or test, or "none".
         group_column: The column whose values each stay on one side of the split, or "none".
+        objects: A table of boxes or a folder of masks, or "none" where the whole picture counts. Default: "auto".
         discard: Allows a rerun to train on unseen classes, to drop added ones, or to replace patches with parts.
         progress: Whether to show what was understood of the data, and progress bars.
     """
@@ -63,7 +65,7 @@ def run(
         "seed": seed,
         "device": device,
         "extract.backbone": backbone,
-        **runner.column_flags(class_column, split_column, group_column),
+        **runner.data_flags(class_column, split_column, group_column, objects),
     }
     options = runner.Options.of(_listed(config), flags, module, **named)
     with bars.showing(progress):

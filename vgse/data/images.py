@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageChops, UnidentifiedImageError
 
 from vgse.data.deep_images import is_deep, to_eight_bits
 from vgse.data.files import find_images
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
     from vgse.arrays import Array
 
-__all__ = ["MAX_PIXELS", "ImageSource", "find_images", "open_image"]
+__all__ = ["MAX_PIXELS", "ImageSource", "find_images", "open_image", "open_mask", "upright_size"]
 
 ImageSource: TypeAlias = Union[str, os.PathLike[str], bytes, Image.Image, "Array"]
 
@@ -41,6 +41,7 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_QUARTER_TURNS = [_UPRIGHT[tag] for tag in (5, 6, 7, 8)]
 
 
 def open_image(source: ImageSource, size: int | None = None) -> Image.Image:
@@ -49,21 +50,52 @@ def open_image(source: ImageSource, size: int | None = None) -> Image.Image:
     With `size`, it is halved for as long as both sides stay at least that long. A JPEG is decoded straight at the
     smaller size; other sources are averaged down to match. The caller's own image or array is never changed.
     """
-    label = os.fspath(source) if isinstance(source, str | os.PathLike) else f"The image ({type(source).__name__})"
-    try:
+    with _naming_errors(source):
         if isinstance(source, Image.Image):
             return _decode(source, size)
         if not isinstance(source, str | os.PathLike | bytes):
             return _decode(_from_array(source), size)
-        with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
-            with _pixel_limit_raised():
-                image = _identify(file)
-            _check_size(image)
+        with _opened(source) as image:
             if size and image.format in ("JPEG", "MPO"):
                 image.draft(None, (size, size))
             return _decode(image, size)
+
+
+def upright_size(path: Path) -> tuple[int, int]:
+    """The width and height of the picture that `open_image` would give, from the file's header."""
+    with _naming_errors(path), _opened(path) as image:
+        return (image.height, image.width) if _turn(image) in _QUARTER_TURNS else image.size
+
+
+def open_mask(path: Path) -> Image.Image:
+    """A mask as one upright channel: its opacity where that varies, and else its brightest channel."""
+    with _naming_errors(path), _opened(path) as stored:
+        if stored.mode.startswith(("I", "F")):
+            mask = stored.convert("F")
+        else:
+            *colours, alpha = stored.convert("RGBA").split()
+            mask = alpha if len(set(alpha.getextrema())) > 1 else functools.reduce(ImageChops.lighter, colours)
+        return mask if (turn := _turn(stored)) is None else mask.transpose(turn)
+
+
+@contextmanager
+def _naming_errors(source: ImageSource) -> Iterator[None]:
+    """Any failure becomes an `InputError` that names the source."""
+    try:
+        yield
     except Exception as error:  # Decoders report a damaged file with many unrelated types.
+        label = os.fspath(source) if isinstance(source, str | os.PathLike) else f"The image ({type(source).__name__})"
         raise InputError(f"{label}: {_cause(error)}.") from error
+
+
+@contextmanager
+def _opened(source: str | os.PathLike[str] | bytes) -> Iterator[Image.Image]:
+    """A picture of an allowed format and size, of which only the header has been read."""
+    with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+        with _pixel_limit_raised():
+            image = _identify(file)
+        _check_size(image)
+        yield image
 
 
 def _cause(error: Exception) -> str:

@@ -5,7 +5,6 @@ Every core decodes. Without GPUs it runs the backbone too; with them, one long-l
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from vgse.devices import pick_device
@@ -26,7 +25,7 @@ def extract_on_ray(
         raise InputError("extract.ray: your own torch module cannot be sent to a cluster. Use a weights file.")
     gpus = int(ray.cluster_resources().get("GPU", 0)) if spec and device != "cpu" else 0
     starts = range(0, len(files), BATCH)
-    batches = [{"files": [[str(path), key] for path, key, _ in files[start : start + BATCH]]} for start in starts]
+    batches = [{"files": ray.cloudpickle.dumps(files[start : start + BATCH])} for start in starts]
     dataset = ray.data.from_items(batches, override_num_blocks=len(batches))
     dataset.context.execution_options.preserve_order = True
     dataset.context.enable_progress_bars = False
@@ -51,9 +50,11 @@ def _worker_backbone(spec: BackboneSpec, device: str) -> Backbone:
     return load_backbone(spec, pick_device(device))
 
 
-def _work(row: dict[str, Any], cutter: Cutter, spec: BackboneSpec | None) -> dict[str, bytes]:
+def _work(row: dict[str, bytes], cutter: Cutter, spec: BackboneSpec | None) -> dict[str, bytes]:
     """Decode and segment a row's files on one core. With a `spec`, find their features too."""
-    files = [Indexed(Path(path), key) for path, key in row["files"]]
+    from ray import cloudpickle
+
+    files = cloudpickle.loads(row["files"])
     return _as_row(lambda: process(files, cutter, _worker_backbone(spec, "cpu") if spec else None))
 
 

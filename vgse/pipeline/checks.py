@@ -21,7 +21,7 @@ def check_input(
     if "cluster" in wanted:
         check_classes(index)
         patches = sum(image.split == "train" for image in index.images) * settings.segment.grid**2
-        check_patches(index, int(patches * SMALLEST_FOLD) if index.classes else patches, settings.cluster.attributes)
+        check_patches(spec, int(patches * SMALLEST_FOLD) if index.classes else patches)
     vocabulary = settings.report.vocabulary
     if {"name", "report"} & set(wanted).difference(current) and vocabulary and not Path(vocabulary).is_file():
         raise InputError(f"{vocabulary}: no such vocabulary file.")

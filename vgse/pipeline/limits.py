@@ -3,6 +3,7 @@
 from vgse.errors import InputError
 from vgse.knowledge.coverage import LEAST_COVERED
 from vgse.store.index import Index
+from vgse.store.spec import RunSpec
 
 
 def check_classes(index: Index) -> None:
@@ -13,8 +14,10 @@ def check_classes(index: Index) -> None:
         )
 
 
-def check_patches(index: Index, patches: int, attributes: int) -> None:
-    if patches < attributes:
+def check_patches(spec: RunSpec, patches: int) -> None:
+    """A run with parts needs no such check, as it finds fewer attributes in fewer pictures."""
+    index, attributes = spec.index, spec.settings.cluster.attributes
+    if patches < attributes and not spec.has_parts:
         raise InputError(
             f"{index.data}: too few images: {patches} patches to learn from, for {attributes} attributes. Add images, "
             f"or use --set cluster.attributes={max(2, patches // 10)}."

@@ -6,15 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 
 from vgse.errors import InputError
+from vgse.pipeline.given_objects import objects_note
 from vgse.store.folder import RunFolder
 from vgse.store.index import restamp
 from vgse.store.spec import RunSpec
 
 
 def with_current_files(spec: RunSpec) -> RunSpec:
-    """`spec`, with the content keys that its knowledge, weights and vocabulary files have now."""
+    """`spec`, with the content keys that its knowledge, weights, vocabulary, boxes and masks have now."""
     settings, sources = spec.settings, [source.removeprefix("text:") for source in spec.sources]
-    return replace(spec, index=restamp(spec.index, [*sources, settings.extract.backbone, settings.report.vocabulary]))
+    index = restamp(spec.index, [*sources, settings.extract.backbone, settings.report.vocabulary])
+    return replace(spec, index=replace(index, files=index.files | objects_note(spec)))
 
 
 def with_revisions(spec: RunSpec, stale: Collection[str], reuse: Path | None) -> RunSpec:

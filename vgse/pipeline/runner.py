@@ -35,9 +35,10 @@ class Options:
         return cls(recipes, {**flags, **{key: value for key, value in named.items() if value is not None}}, module)
 
 
-def column_flags(label: str | None, split: str | None, group: str | None) -> dict[str, str | None]:
-    """The settings behind the options that name a table's columns."""
-    return {"segment.class_column": label, "segment.split_column": split, "segment.group_column": group}
+def data_flags(label: str | None, split: str | None, group: str | None, objects: object) -> dict[str, Any]:
+    """The settings behind the options that name a table's columns, and the boxes or masks."""
+    columns = {"segment.class_column": label, "segment.split_column": split, "segment.group_column": group}
+    return {**columns, "extract.objects": objects}
 
 
 def prepare_demo(out: Path, recipes: Sequence[str]) -> dict[str, Any]:

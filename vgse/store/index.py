@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from vgse.data.layouts.listing import ImageRecord
 from vgse.data.names import name_key
+from vgse.data.tables.lists import class_list
 from vgse.errors import InputError
 from vgse.files import content_key
 from vgse.progress import track
@@ -30,7 +31,7 @@ class Index:
     """`data`, `unseen` and `unlabelled` are as the user gave them, and the rest is what `scan` found there.
 
     `keys` and `stamps` have an entry for each of `images`. The key of a file that could not be read is empty.
-    `files` has the stamp and content key of each knowledge, weights or vocabulary file. `revisions` pins each
+    `files` has the stamp and content key of each file that the settings name. `revisions` pins each
     downloaded model, by its name, to the weights that the run first used.
     """
 
@@ -69,7 +70,7 @@ class Index:
         return [
             image.path
             for image, key, then in zip(self.images, self.keys, self.stamps, strict=True)
-            if _stamp(self.root, image.path) != then and _key(Path(self.root, image.path)) != key
+            if stamp(self.root, image.path) != then and _key(Path(self.root, image.path)) != key
         ]
 
 
@@ -103,7 +104,7 @@ def scan(index: Index, options: Segment) -> tuple[Index, list[str]]:
             raise InputError(f"{index.unlabelled}: no images in this folder.")
         images += [ImageRecord(f"{index.unlabelled}/{path}", -1, "unlabelled") for path in extra]
     known = {(image.path, then): key for image, key, then in zip(index.images, index.keys, index.stamps, strict=True)}
-    files = [(image.path, _stamp(root, image.path)) for image in images]
+    files = [(image.path, stamp(root, image.path)) for image in images]
     new = [file for file in files if not known.get(file)]
     known |= {(path, now): _key(Path(root, path)) for path, now in track(new, "Indexing", len(new))}
     scanned = replace(
@@ -128,12 +129,22 @@ def restamp(index: Index, names: Sequence[str]) -> Index:
     files = {}
     for name in filter(os.path.isabs, names):
         path = Path(name, "model.safetensors") if Path(name).is_dir() else Path(name)
-        now, before = _stamp(str(path)), index.files.get(name, ["", ""])
-        files[name] = before if now in ("", before[0]) else [now, _key(path)]
+        now, before = stamp(str(path)), index.files.get(name, ["", ""])
+        if now and path.suffix.lower() in (".txt", ".mat") and (listed := class_list(path)):
+            now += " " + stamp(str(listed))
+        files[name] = before if now in ("", before[0]) else [now, _file_key(path)]
     return replace(index, files=files)
 
 
-def _stamp(*parts: str) -> str:
+def _file_key(path: Path) -> str:
+    """A file's content key. That of a class matrix takes in the list that may name its rows."""
+    from vgse.data.layouts.class_matrices import is_class_matrix
+
+    listed = class_list(path) if is_class_matrix(path) else None
+    return _key(path) + (_key(listed) if listed else "")
+
+
+def stamp(*parts: str) -> str:
     """A text that changes whenever the file does, and costs no read. Empty for a missing file."""
     try:
         status = os.stat(os.path.join(*parts))  # noqa: PTH116, PTH118 - several times faster than making a Path

@@ -8,13 +8,14 @@ from vgse.data.tables.lists import read_names
 from vgse.data.tables.sheets import read_text
 from vgse.errors import InputError
 
+CUB_IMAGES = "images.txt"
 _FLOWER_NAMES = Path(__file__).with_name("oxford_flowers.txt")
 
 
 def list_benchmark(folder: Path) -> Listing | None:
     """The benchmark in `folder`, or in the folder that its archive unpacks to. None if it is not one."""
     for root in (folder, folder / "CUB_200_2011", folder / "Animals_with_Attributes2"):
-        if (root / "images.txt").is_file() and (root / "image_class_labels.txt").is_file():
+        if (root / CUB_IMAGES).is_file() and (root / "image_class_labels.txt").is_file():
             return _cub(root)
         if (root / "JPEGImages").is_dir() and (root / "classes.txt").is_file():
             return _awa(root)
@@ -26,15 +27,15 @@ def list_benchmark(folder: Path) -> Listing | None:
     return None
 
 
-def _numbered(path: Path) -> dict[str, str]:
+def read_numbered(path: Path) -> dict[str, str]:
     """CUB's lists: an id, a space and a value on each line."""
     pairs = (line.strip().partition(" ") for line in read_text(path).splitlines())
     return {number: value.strip() for number, _, value in pairs if number}
 
 
 def _cub(root: Path) -> Listing:
-    sources = [path for path in (root / "images.txt", root / "train_test_split.txt") if path.is_file()]
-    files, flags = _numbered(sources[0]), _numbered(sources[1]) if sources[1:] else {}
+    sources = [path for path in (root / CUB_IMAGES, root / "train_test_split.txt") if path.is_file()]
+    files, flags = read_numbered(sources[0]), read_numbered(sources[1]) if sources[1:] else {}
     sides = {"1": "train", "0": "test"}
     images = [ImageRecord(path, path.partition("/")[0], sides.get(flags.get(i, ""), "")) for i, path in files.items()]
     return _found(Listing(root / "images", images, ["Layout: CUB-200-2011"], sources=sources))

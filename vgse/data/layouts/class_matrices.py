@@ -6,12 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from vgse.arrays import Array
-from vgse.data.tables.lists import read_names
+from vgse.data.tables.lists import CLASS_LIST, class_list, read_names
 from vgse.data.tables.numbers import is_number
 from vgse.data.tables.sheets import read_text
 from vgse.errors import InputError
-
-CLASS_LIST = "classes.txt"
 
 
 def is_class_matrix(path: Path) -> bool:
@@ -39,11 +37,6 @@ def read_class_matrix(path: Path) -> dict[str, Array]:
         if len(names := read_names(listed)) != len(matrix):
             raise InputError(f"{path}: has {len(matrix)} rows, but {listed} names {len(names)} classes.")
     return dict(zip(names, matrix.astype(np.float32), strict=True))
-
-
-def class_list(matrix: Path) -> Path | None:
-    """The file that names a matrix's rows: beside it, as in AwA, or one folder up, as in CUB."""
-    return next((path for folder in matrix.absolute().parents[:2] if (path := folder / CLASS_LIST).is_file()), None)
 
 
 def _read_numbers(path: Path) -> Array:

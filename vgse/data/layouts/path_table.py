@@ -12,7 +12,7 @@ from vgse.data.tables.headers import CLASS_HEADERS, find_column
 from vgse.data.tables.sheets import TableRow, read_rows
 from vgse.errors import InputError
 
-_PATH_HEADERS = ("path", "filepath", "imagepath", "imgpath", "filename", "file", "imagefile", "image", "img")
+PATH_HEADERS = ("path", "filepath", "imagepath", "imgpath", "filename", "file", "imagefile", "image", "img")
 
 
 def list_path_table(table: Path, wanted: Columns) -> Listing:
@@ -62,7 +62,7 @@ def _read_columns(table: Path) -> tuple[list[int], Column, list[Column]]:
     columns = [
         Column(title or f"column {i + 1}", [row.cell(i) for row in rows]) for i, title in enumerate(header.cells)
     ]
-    position = find_column(header, _PATH_HEADERS)
+    position = find_column(header, PATH_HEADERS)
     if position is None:
         position = next(i for i, cell in enumerate(rows[0].cells) if is_image_name(cell))
     paths = columns.pop(position)
@@ -75,7 +75,7 @@ def _header_and_rows(table: Path, rows: list[TableRow]) -> tuple[TableRow, list[
         rows = rows[:-1]
     top = rows[:50]
     titled = (
-        i for i, row in enumerate(top) if None not in [find_column(row, t) for t in (_PATH_HEADERS, CLASS_HEADERS)]
+        i for i, row in enumerate(top) if None not in [find_column(row, t) for t in (PATH_HEADERS, CLASS_HEADERS)]
     )
     above_an_image = (i - 1 for i, row in enumerate(top) if any(map(is_image_name, row.cells)))
     start = next(titled, next(above_an_image, None))

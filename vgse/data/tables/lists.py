@@ -12,6 +12,7 @@ from vgse.data.tables.numbers import parse_flags
 from vgse.data.tables.sheets import TABLE_SUFFIXES, TableRow, is_comment, read_rows, read_text
 from vgse.errors import InputError
 
+CLASS_LIST = "classes.txt"
 _UNSEEN = ("unseen", "testunseen", "heldout", "holdout", "novel", "zeroshot", "test")
 _SEEN = ("seen", "testseen", "base", "train", "training", "trainval", "val", "validation")
 _CHOSEN = ("use", "include", "included", "keep", "selected")
@@ -177,3 +178,8 @@ def _chosen_rows(path: Path, header: TableRow, rows: list[TableRow], names: int,
             f"Head it '{'unseen' if of_unseen else 'use'}', with yes for those that count, or list only those."
         )
     return [row for position, row in enumerate(rows) if all(pick[position] for pick in picks.values())]
+
+
+def class_list(matrix: Path) -> Path | None:
+    """The file that names a bare matrix's rows: beside it, as in AwA, or one folder up, as in CUB."""
+    return next((path for folder in matrix.absolute().parents[:2] if (path := folder / CLASS_LIST).is_file()), None)

@@ -17,10 +17,10 @@ from vgse.training import seeded
 
 
 def build(job: Job) -> Built:
-    run, folder, device, options = job.run, job.folder, job.encoders.device, job.run.settings.cluster
+    run, folder, device = job.run, job.folder, job.encoders.device
     everything, folds = np.arange(len(run.training.keys)), _folds(run)
     parts = [everything, *(fold.fit for fold in folds)]
-    check_patches(run.index, min(map(len, parts)) * run.regions_per_image, options.attributes)
+    check_patches(run.spec, min(map(len, parts)) * run.regions_per_image)
     with seeded(run.settings.seed):
         head, *fold_heads = side_by_side(
             lambda turn: fit_head(run, parts[turn], turn, device), range(len(parts)), "Clustering"

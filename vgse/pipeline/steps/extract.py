@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from vgse.pipeline.filling import feature_columns, fill_shards, region_columns
+from vgse.pipeline.given_objects import outlined
 from vgse.pipeline.job import Built, Job
 
 
 def build(job: Job) -> Built:
     spec = job.run.spec
     targets = {spec.region_shards: region_columns, spec.feature_shards: feature_columns}
-    errors = fill_shards(job, "Extracting", job.encoders.features, targets)
+    errors = fill_shards(job, "Extracting", lambda files: outlined(spec, files, job.encoders.features), targets)
     if shards := spec.image_text_shards:
         embedding = {shards: lambda picture: {"image": picture.image}}
         errors |= fill_shards(job, "Embedding", job.encoders.embeddings, embedding, skip=errors)
