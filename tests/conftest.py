@@ -54,3 +54,25 @@ def demo_run(tmp_path_factory, needs_model):
     """The finished demo. Tests must not change it."""
     needs_model(Extract().backbone)
     return vgse.demo(tmp_path_factory.mktemp("runs") / "demo", set={"report.names": False}, progress=False)
+
+
+@pytest.fixture(scope="session")
+def tiny_vit(tmp_path_factory):
+    """The settings of a run with parts whose backbone is a tiny transformer with random weights."""
+    import timm
+    import torch
+    from safetensors.torch import save_file
+
+    torch.manual_seed(0)
+    weights, file = (
+        timm.create_model("test_vit", num_classes=0).state_dict(),
+        tmp_path_factory.mktemp("vit") / "vit.safetensors",
+    )
+    weights["blocks.5.attn.qkv.weight"] *= 20  # Sharp attention, so that it picks out an object.
+    save_file(weights, file)
+    return {
+        "extract.backbone": str(file),
+        "extract.architecture": "test_vit",
+        "extract.mode": "object",
+        "extract.precision": "float32",
+    }

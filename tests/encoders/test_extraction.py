@@ -24,7 +24,7 @@ from vgse.encoders.trunks import module_name
 from vgse.errors import InputError
 from vgse.regions.watershed import MASK_SIZE, segment
 
-RESNET = BackboneSpec("resnet50.tv_in1k")
+RESNET = BackboneSpec("resnet18.a1_in1k")
 
 
 def look(backbone, pictures, crops=False):
@@ -81,7 +81,7 @@ def test_int8_agrees_with_torch_and_the_backbone_knows_a_cat():
     for quick, slow in zip(look(fast, photos), look(exact, photos), strict=True):
         assert cosines(quick.image, slow.image) > 0.99
         assert cosines(quick.regions, slow.regions).min() > 0.98
-    guess = (fast.classifier @ look(fast, photos)[0].image[:2048].astype(float) ** 2).argmax()
+    guess = (fast.classifier @ look(fast, photos)[0].image[:512].astype(float) ** 2).argmax()
     assert "cat" in " ".join(fast.info.class_names[guess])
 
 
@@ -141,14 +141,14 @@ def test_a_pickle_in_a_weights_file_is_never_run(tmp_path):
 
 
 def test_offline_the_error_says_what_to_put_where_and_that_works(monkeypatch, tmp_path):
-    real = model_folder("timm/resnet50.tv_in1k")
+    real = model_folder("timm/resnet18.a1_in1k")
     monkeypatch.setenv("VGSE_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "empty"))
     with pytest.raises(InputError, match=r"model\.safetensors") as refusal:
         TorchBackbone(RESNET, "cpu")
     shutil.copytree(real, str(refusal.value).rpartition(" in ")[2])
-    assert TorchBackbone(RESNET, "cpu").classifier.shape == (1000, 2048)
+    assert TorchBackbone(RESNET, "cpu").classifier.shape == (1000, 512)
 
 
 def test_a_modules_name_follows_its_structure():

@@ -2,7 +2,7 @@ import hashlib
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +19,7 @@ QUICK = {
     "train.steps": 9,
     "report.names": False,
 }
+PARTS = {"cluster.attributes": 24, "cluster.parts": 3}
 CLASSES = [
     f"{colour}_{texture}_{shape}"
     for colour in ("red", "green", "blue")
@@ -32,6 +33,7 @@ class Project:
     """Nine classes of shapes with six pictures each, and a run on them. A test may change both."""
 
     home: Path
+    settings: dict = field(default_factory=dict)
 
     def __post_init__(self):
         self.images, self.out = self.home / "images", self.home / "run"
@@ -39,10 +41,12 @@ class Project:
 
     def run(self, data=None, settings=None, **options):
         defaults = {"out": self.out, "unseen": self.unseen, "knowledge": self.table, "until": "evaluate"}
-        return vgse.run(data or self.images, set=QUICK | (settings or {}), progress=False, **(defaults | options))
+        return vgse.run(
+            data or self.images, set=QUICK | self.settings | (settings or {}), progress=False, **(defaults | options)
+        )
 
     def arguments(self, out=None):
-        settings = [f"--set={key}={value}" for key, value in QUICK.items()]
+        settings = [f"--set={key}={value}" for key, value in (QUICK | self.settings).items()]
         return [
             "run",
             self.images,
@@ -59,6 +63,7 @@ class Project:
         """A hash of every file that holds something learned."""
         out = out or self.out
         files = [*out.glob("*/*.safetensors"), out / "validation" / "step.json", out / "relations" / "step.json"]
+        files += out.glob("name/names.json")
         return {str(file.relative_to(out)): hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
 
     def rebuilt_by(self, action):
@@ -95,6 +100,30 @@ def project(finished, tmp_path):
     project = Project(shutil.copytree(finished.home, tmp_path / "project"))
     project.run()
     return project
+
+
+@pytest.fixture(scope="session")
+def finished_parts(finished, tiny_vit, tmp_path_factory):
+    """The same pictures with a run that has parts, which tests must not change."""
+    home = shutil.copytree(
+        finished.home, tmp_path_factory.mktemp("parts") / "project", ignore=shutil.ignore_patterns("run")
+    )
+    project = Project(home, tiny_vit | PARTS)
+    project.run()
+    return project
+
+
+@pytest.fixture
+def parts_project(finished_parts, tmp_path):
+    """As `project`, with parts."""
+    project = Project(shutil.copytree(finished_parts.home, tmp_path / "parts"), finished_parts.settings)
+    project.run()
+    return project
+
+
+@pytest.fixture(params=["project", "parts_project"])
+def either_project(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image, ImageOps
+from safetensors.numpy import load_file
 
 import vgse
 from vgse.api.problems import run_problems
@@ -23,7 +24,8 @@ def fill_with_noise(paths):
         Image.fromarray(rng.integers(0, 256, (64, 64, 3), np.uint8)).save(path)
 
 
-def test_noise_and_shuffled_labels_on_the_test_side_change_nothing_learned(project):
+def test_noise_and_shuffled_labels_on_the_test_side_change_nothing_learned(either_project):
+    project = either_project
     before, table = project.run().metrics, split_of(project)
     table["class"] = table["path"].str.split("/").str[0]
     listing, is_test = project.images / "list.csv", table["split"] == "test"
@@ -39,18 +41,22 @@ def test_noise_and_shuffled_labels_on_the_test_side_change_nothing_learned(proje
     assert spoiled.metrics["seen"] < before["seen"]
 
 
-def test_a_fold_knows_nothing_of_its_held_out_classes_images(project):
+def test_a_fold_knows_nothing_of_its_held_out_classes_images(either_project):
+    project = either_project
     fixed = {"embed.relation": "wavg"}  # Choosing among relations is what the held-out images are for.
     project.run(settings=fixed, until="embed")
     (problem,) = run_problems(project.out)
-    before = problem.inputs
+    before, heads = problem.inputs, load_file(project.out / "cluster" / "fold_heads.safetensors")
     held_out = [problem.names[label] for label in np.flatnonzero(before.seen)[before.folds[0].held_out]]
     fill_with_noise(path for name in held_out for path in (project.images / name).iterdir())
     project.run(settings=fixed, until="embed")
     after = run_problems(project.out)[0].inputs
 
+    heads_after = load_file(project.out / "cluster" / "fold_heads.safetensors")
+    changed = {key.partition("/")[0] for key in heads if not np.array_equal(heads[key], heads_after[key])}
+    assert changed == {"1"}
     np.testing.assert_allclose(after.fold_views[0].classes, before.fold_views[0].classes, atol=1e-5)
-    assert not np.allclose(after.view.classes[after.seen], before.view.classes[before.seen], atol=1e-2)
+    assert not np.allclose(*(one.view.classes[one.seen, :10] for one in (after, before)), atol=1e-2)
 
 
 def test_a_resized_copy_of_a_training_image_is_dropped_from_the_test_side(project):

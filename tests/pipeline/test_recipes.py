@@ -17,7 +17,7 @@ from vgse.encoders.hub import Unavailable
 from vgse.encoders.pretrained import model_folder
 from vgse.store.reader import open_run
 
-RECIPES = ["default", "image-text", "siglip", "paper"]
+RECIPES = ["default", "resnet", "image-text", "siglip", "paper"]
 
 
 @pytest.fixture(scope="session")
@@ -37,14 +37,15 @@ def tiny_siglip(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def run_recipe(finished, tiny_siglip, tmp_path_factory):
+def run_recipe(finished, finished_parts, tiny_siglip, tmp_path_factory):
     """Runs a recipe on a project. Only the encoders, the knowledge and the sizes differ from what is shipped."""
     words, vectors = pd.read_csv(finished.table, index_col=0).columns, tmp_path_factory.mktemp("words") / "words.txt"
     rows = (" ".join([word, *map(str, row)]) for word, row in zip(words, np.eye(len(words)), strict=True))
     vectors.write_text("\n".join([f"{len(words)} {len(words)}", *rows, ""]))
     stand_ins = {
-        "default": ([], f"text:{tiny_siglip}", {}),
-        "image-text": ([], "text", {"extract.image_text": tiny_siglip}),
+        "default": ([], "text", finished_parts.settings | {"extract.image_text": tiny_siglip, "report.names": True}),
+        "resnet": (["resnet"], f"text:{tiny_siglip}", {}),
+        "image-text": (["resnet"], "text", {"extract.image_text": tiny_siglip}),
         "siglip": (["siglip"], f"text:{tiny_siglip}", {"extract.backbone": tiny_siglip}),
         "paper": (["paper"], vectors, {"extract.size": 64}),
     }
@@ -75,8 +76,9 @@ def spoil(paths):
 
 def test_a_recipe_predicts_and_explains_what_it_scored(recipe, made, finished, tmp_path):
     stored = open_run(made.path)
+    assert stored.spec.has_parts == (recipe == "default")
     assert bool(stored.knowledge.anchors) == (recipe != "paper")
-    assert bool(stored.knowledge.anchors_from_text) == (recipe in ("image-text", "siglip"))
+    assert bool(stored.knowledge.anchors_from_text) == (recipe in ("default", "image-text", "siglip"))
     assert made.metrics["departures"] == ([] if recipe == "paper" else ["web-pretrained"])
     assert (made.path / "report" / "index.html").exists()
 
@@ -97,7 +99,7 @@ def test_in_a_recipe_the_test_side_changes_nothing_learned(recipe, made, project
     assert spoiled.metrics["calibration_error"] != made.metrics["calibration_error"]
 
 
-@pytest.mark.parametrize("name", ["default", "image-text"])
+@pytest.mark.parametrize("name", ["default", "resnet", "image-text"])
 def test_a_folds_anchors_owe_nothing_to_its_held_out_images(name, project, run_recipe, monkeypatch):
     monkeypatch.setattr("vgse.embeddings.relations.ANCHOR_WEIGHTS", (1.0,))  # Choosing is what those images are for.
 
@@ -114,7 +116,7 @@ def test_a_folds_anchors_owe_nothing_to_its_held_out_images(name, project, run_r
     _, after, whole_after = first_fold()
     for first, second in zip(before, after, strict=True):
         np.testing.assert_allclose(first, second, atol=1e-4)
-    assert not np.allclose(whole_before, whole_after, atol=1e-2)
+    assert not np.allclose(whole_before[:, :10], whole_after[:, :10], atol=1e-2)
 
 
 def test_the_image_text_embedding_comes_first_and_is_stored_once(project, run_recipe, tiny_siglip):

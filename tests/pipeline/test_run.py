@@ -105,9 +105,13 @@ def test_a_misspelt_candidate_is_an_error(run, finished):
 
 def test_adding_a_class_redoes_no_slow_step_and_lasts(project, drawings):
     run = vgse.load(project.out)
-    assert project.rebuilt_by(lambda: run.add("green_plain_star")).isdisjoint({"cluster", "relations", "validation"})
+    assert project.rebuilt_by(lambda: run.add("green_striped_triangle")).isdisjoint(
+        {"cluster", "relations", "validation"}
+    )
     candidates = run.seen.index[~run.seen]
-    assert (run.predict(drawings / "green_plain_star", 1, candidates)["class"] == "green_plain_star").mean() > 0.5
+    assert (
+        run.predict(drawings / "green_striped_triangle", 1, candidates)["class"] == "green_striped_triangle"
+    ).mean() > 0.5
     assert run.seen.index.is_monotonic_increasing
     assert project.rebuilt_by(project.run) == set()
 

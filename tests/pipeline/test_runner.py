@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -239,3 +240,17 @@ def test_small_and_lopsided_sets_work(project, sizes):
 def test_two_seen_classes_are_too_few(project):
     with pytest.raises(vgse.InputError, match="too few seen classes: 2"):
         project.run(unseen=[folder.name for folder in project.images.iterdir()][2:])
+
+
+def test_an_edited_list_of_a_bare_matrixs_classes_is_noticed(project):
+    table, matrix, listed = (
+        pd.read_csv(project.table, index_col=0),
+        project.home / "matrix.txt",
+        project.home / "classes.txt",
+    )
+    np.savetxt(matrix, table, "%.1f")
+    listed.write_text("\n".join(table.index))
+    before = project.run(knowledge=matrix, until="embed").relations
+    listed.write_text("\n".join(table.index[::-1]))
+    assert "stale" in status(project.out).partition("train")[0]
+    assert not project.run(knowledge=matrix, until="embed").relations.equals(before)
