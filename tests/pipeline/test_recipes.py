@@ -104,7 +104,7 @@ def test_a_folds_anchors_owe_nothing_to_its_held_out_images(name, project, run_r
     monkeypatch.setattr("vgse.embeddings.relations.ANCHOR_WEIGHTS", (1.0,))  # Choosing is what those images are for.
 
     def first_fold():
-        run_recipe(project, name, {"embed.relation": "wavg"}, until="embed")
+        run_recipe(project, name, {"embed.relation": "wavg"}, until="embed", discard=True)
         (problem,) = run_problems(project.out)
         inputs, fold, view = problem.inputs, problem.inputs.folds[0], problem.inputs.fold_views[0]
         (scores,) = inputs.direction_scores(view, fold.fit)

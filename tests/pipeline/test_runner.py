@@ -252,5 +252,5 @@ def test_an_edited_list_of_a_bare_matrixs_classes_is_noticed(project):
     listed.write_text("\n".join(table.index))
     before = project.run(knowledge=matrix, until="embed").relations
     listed.write_text("\n".join(table.index[::-1]))
-    assert "stale" in status(project.out).partition("train")[0]
+    assert "embed     stale" in status(project.out)
     assert not project.run(knowledge=matrix, until="embed").relations.equals(before)
