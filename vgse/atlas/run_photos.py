@@ -28,7 +28,11 @@ READ_SIZE, OBJECT_SIZE = 224, 320
 
 
 def visit_photos(
-    run: StoredRun, head: Head | PartModel, images: pd.DataFrame, look: Callable[[int, Photo], T]
+    run: StoredRun,
+    head: Head | PartModel,
+    images: pd.DataFrame,
+    look: Callable[[int, Photo], T],
+    label: str = "Reading photos",
 ) -> dict[int, T]:
     """What `look` makes of each row of `images`, by the row's index. Photos that are changed or gone are left out.
 
@@ -47,7 +51,7 @@ def visit_photos(
         return []
 
     with ThreadPoolExecutor(min(core_count(), 4)) as pool:
-        visits = track(pool.map(visit, range(len(rows))), "Reading photos", len(rows))
+        visits = track(pool.map(visit, range(len(rows))), label, len(rows))
         found = dict(pair for pairs in visits for pair in pairs)
     return found
 

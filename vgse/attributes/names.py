@@ -32,10 +32,13 @@ class AttributeNames:
 def compose_names(
     model: PartModel, part_words: Sequence[str], look_words: Sequence[Sequence[str]], heights: Sequence[float]
 ) -> AttributeNames:
-    """`look_words` has a word for each look of each part. `heights` is how far down the picture each part lies."""
+    """`look_words` has words for each look, such as "plain black". `heights` is as in `Appearance`."""
     parts, traits, names = _part_names(part_words, heights), [], []
     for part, trait in zip(model.part_of.tolist(), model.trait_of.tolist(), strict=True):
-        traits.append(word := [*COLOURS, *look_words[part]][trait])
+        word = [*COLOURS, *look_words[part]][trait]
+        traits.append(
+            word if word in COLOURS else " ".join(one for one in word.split() if one not in (*COLOURS, "and"))
+        )
         if word and part_words[part]:
             names.append(f"{word} {parts[part]}")
         else:

@@ -14,7 +14,7 @@ MOST_PICTURES = 600
 SURE = 1.2  # The score at which a region counts in full. The mean region of an object scores 1.
 LEAST_REGIONS = 3
 BACKDROP_REACH, BACKDROP_TOLERANCE = 2.0, 6.0  # in widths of a region, and in CIELAB
-BACKDROP_COST = 1.3
+BACKDROP_COST = 0.9
 
 
 @dataclass(frozen=True)

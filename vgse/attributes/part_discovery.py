@@ -19,11 +19,12 @@ from vgse.settings import Cluster
 
 MOST_PICTURES, MOST_PATCHES = 1500, 30_000  # for the parts; the looks learn from all
 IDENTITY_DIRECTIONS = 12
-ATTENTION_FOCUS = 0.7
 BATCH, RATE = 1024, 0.05
 FIRST_SHARPNESS, LAST_SHARPNESS = 3.0, 8.0
-FEW_PARTS, USUAL_PARTS, MIXED_PARTS = 12, 24, 48
-LEAST_ATTRIBUTES_A_PART = 6
+FEW_PARTS, USUAL_PARTS, MIXED_PARTS = 10, 18, 40
+MOST_SCATTER = 0.35  # Birds have 0.2, and flowers, whose petals repeat, 0.6.
+LEAST_LIKENESS = 0.47  # Sets of birds or of flowers have about 0.6, and caltech101 0.4.
+LEAST_ATTRIBUTES_A_PART, LOOKS_SHARE = 6, 0.41
 PICTURES_A_LOOK, MOST_LOOKS = 10, 16
 CLEAR_COLOUR, LEAST_PICTURES_SHARE = 0.3, 0.002
 
@@ -54,7 +55,7 @@ def discover_parts(
     some = np.sort(rng.permutation(len(patches))[:MOST_PICTURES])
     space = _part_space(patches, finder, options.dimensions)
     sample = _draw(patches, some, labels, finder, space, options.centre_focus, rng)
-    count = options.parts or _how_many_parts(sample, images, options.attributes)
+    count = options.parts or min(_how_many_parts(sample, images), -(-options.attributes // LEAST_ATTRIBUTES_A_PART))
     count = min(count, len(sample.points), max(options.attributes // 2, 1))
     if options.method == "kmeans":
         centres = spherical_kmeans(sample.points, count, seed)
@@ -63,7 +64,9 @@ def discover_parts(
     parts = replace(space, centres=_top_to_bottom(centres, sample))
 
     found = FoundParts.of(patches, finder, parts)
-    per_part = int(np.clip(min(options.attributes // (2 * count), len(patches) // PICTURES_A_LOOK), 1, MOST_LOOKS))
+    per_part = int(
+        np.clip(min(LOOKS_SHARE * options.attributes // count, len(patches) // PICTURES_A_LOOK), 1, MOST_LOOKS)
+    )
     looks = fit_looks(found, images, labels, per_part, options, seed, device)
     colours = _common_colours(found, options.attributes - count * per_part)
     return PartModel(finder, parts, looks, *np.nonzero(np.hstack([colours, np.ones((count, per_part), bool)])))
@@ -101,15 +104,29 @@ def _draw(
         is_on.append(objects.sureness > 0)
         points.append(space.embed(objects)[is_on[-1]])
     rows, regions = np.nonzero(np.concatenate(is_on))
-    odds = np.exp(ATTENTION_FOCUS * focus * patches.objectness[rows, regions].astype(np.float64))
+    odds = np.exp(focus * patches.objectness[rows, regions].astype(np.float64))
     odds *= 1 if labels is None else balanced_weights(labels[pictures])[rows]
     chosen = np.sort(np.argsort(rng.exponential(size=len(odds)) / odds)[: min(MOST_PATCHES, -(-len(odds) // 2))])
     places = patches.places[rows, regions].astype(np.float32)
     return _Sample(np.concatenate(points)[chosen], pictures[rows[chosen]], places[chosen])
 
 
-def _how_many_parts(sample: _Sample, images: Array, attributes: int) -> int:
-    return USUAL_PARTS
+def _how_many_parts(sample: _Sample, images: Array) -> int:
+    """Many for mixed kinds of object. For one kind, few if its parts repeat all over it, and else the usual number."""
+    if np.square(unit_rows(images.astype(np.float32)).mean(axis=0)).sum() < LEAST_LIKENESS:
+        return MIXED_PARTS
+    winners = (sample.points @ spherical_kmeans(sample.points, min(FEW_PARTS, len(sample.points)), 0).T).argmax(axis=1)
+    of_parts, of_objects = (
+        _scatter(sample.places, key) for key in (sample.pictures * FEW_PARTS + winners, sample.pictures)
+    )
+    return USUAL_PARTS if of_parts <= MOST_SCATTER * of_objects else FEW_PARTS
+
+
+def _scatter(places: Array, keys: Array) -> float:
+    """The variance of places about the mean of those with the same key."""
+    _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    means = np.stack([np.bincount(groups, axis) / sizes for axis in places.T], axis=1)
+    return float(np.square(places - means[groups]).sum() / max(len(keys) - len(sizes), 1))
 
 
 def _train(

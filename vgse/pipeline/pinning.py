@@ -33,8 +33,9 @@ def with_revisions(spec: RunSpec, stale: Collection[str], reuse: Path | None) ->
         ours = revisions.setdefault(name, theirs)
         if name in encoders and ours.partition("@")[0] != theirs.partition("@")[0]:
             raise InputError(f"{reuse}: was made with other weights of {name} than this run. Leave out --reuse.")
-    models = encoders if "extract" in stale or "knowledge" in stale else []
+    models = [*encoders] if "extract" in stale or "knowledge" in stale else []
     models += [model for source in spec.sources if "knowledge" in stale and (model := text_model(source))]
+    models += [spec.namer.name] if "name" in stale and spec.settings.report.names else []
     for name in models:
         if name not in revisions and name not in spec.index.files:
             with suppress(InputError):  # Loading the model will name the cause.

@@ -90,7 +90,7 @@ def _knowledge_inputs(plan: Plan) -> str:
 
 def _name_inputs(plan: Plan) -> str:
     options = plan.spec.settings.report
-    return fingerprint(options.names, plan.spec.content(options.vocabulary))
+    return fingerprint(options.names, *map(plan.spec.content, (options.vocabulary, plan.spec.namer.name)))
 
 
 def _report_inputs(plan: Plan) -> str:

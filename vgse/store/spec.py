@@ -7,7 +7,7 @@ from typing import Any
 
 from vgse.encoders.spec import BackboneSpec
 from vgse.files import fingerprint
-from vgse.settings import Settings
+from vgse.settings import IMAGE_TEXT_MODEL, Settings
 from vgse.store.index import Index
 from vgse.store.records import Record, consistent
 
@@ -48,6 +48,11 @@ class RunSpec:
         if not (options.image_text and self.index.classes and f"text:{options.image_text}" in self.sources):
             return None
         return self._pinned(BackboneSpec(options.image_text, precision=options.precision))
+
+    @property
+    def namer(self) -> BackboneSpec:
+        """The SigLIP model that names parts."""
+        return self._pinned(BackboneSpec(self.settings.extract.image_text or IMAGE_TEXT_MODEL))
 
     def revision(self, model: str) -> str:
         """The weights that `model` must have: a downloaded one's revision, or the content key of the user's file."""
