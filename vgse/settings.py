@@ -87,7 +87,8 @@ class Embed(Section):
 
 
 class Train(Section):
-    model: Literal["vsd-gzsl", "sdgzsl", "prototype"] = "vsd-gzsl"
+    model: Literal["vsd-gzsl", "sdgzsl", "prototype", "attributes"] = "vsd-gzsl"
+    per_class: int = Field(default=10, ge=1)
     steps: int = Field(default=150, ge=1)
     visual_weight: float = Field(default=1, ge=0)
     semantic_weight: float = Field(default=1, ge=0)
@@ -100,7 +101,7 @@ class Train(Section):
     @property
     def terms(self) -> dict[str, Any]:
         """The settings that go to a generator: its steps, and the weights of its losses."""
-        return self.model_dump(exclude={"model", "accept"})
+        return self.model_dump(exclude={"model", "per_class", "accept"})
 
 
 class Report(Section):

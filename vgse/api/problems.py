@@ -48,7 +48,7 @@ def run_problems(
     """
     with _variant(open_run(folder), settings, class_split) as run:
         inputs, test = classifier_inputs(run), run.images("test")
-        test_features = run.image_features(test["key"].tolist())
+        test_features = run.feature_rows(test["key"].tolist(), inputs.described is not None)
         if phog:
             tables = (run.images(split) for split in ("train", "test", "example", "unlabelled"))
             paths = ([*map(run.image_path, table["path"], table["split"])] for table in tables)
@@ -57,7 +57,7 @@ def run_problems(
             )
             inputs = _each_view(replace(inputs, features=train, examples=examples, unlabelled=unlabelled), space=None)
         if phog or not anchors:
-            inputs = _each_view(inputs, directions=())
+            inputs = _each_view(replace(inputs, described=None), directions=(), extra=None)
         table = class_embeddings("knowledge", inputs.view.classes, run.knowledge.joined())
         raw = replace(_each_view(inputs, classes=table[inputs.seen]), view=replace(inputs.view, classes=table))
         rest = test_features, test["label"].to_numpy(), run.names, departures(run)

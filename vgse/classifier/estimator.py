@@ -7,14 +7,16 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from vgse.arrays import Array, softmax, thinned
+from vgse.classifier.calibration import Calibration
 from vgse.classifier.few_shot import seen_shares, turned_toward
 from vgse.classifier.fitting import fit_all
 from vgse.classifier.inputs import Directions, Inputs, View
+from vgse.classifier.scorer import Fusion
 from vgse.classifier.transduction import self_train
 from vgse.classifier.tuning import Tuning, fuse, tune
 from vgse.errors import InputError
 from vgse.models.base import ZeroShotModel
-from vgse.models.scores import Cosine
+from vgse.models.scores import Cosine, Scores
 
 LEAST_LOSS_ALLOWED = 0.1
 
@@ -90,13 +92,22 @@ class ZeroShotClassifier(BaseEstimator):
         checkable[inputs.seen] = inputs.checkable
         shares = seen_shares(pictured, checkable)
         parts = [model, *inputs.direction_scores(inputs.view, np.arange(len(inputs.labels)))]
-        fusion = fuse(parts, tuning.calibrations[0], shares)
+        some = thinned(len(inputs.labels))
+        rows = inputs.rows(inputs.view, some)
+
+        def fused(parts: list[Scores], calibration: Calibration) -> Fusion:
+            fusion = fuse(parts, calibration, shares)
+            if inputs.described is None:
+                return fusion
+            return inputs.described.added_to(fusion, rows, inputs.labels[some], not self.model.reads_extra)
+
+        fusion = fused(parts, tuning.calibrations[0])
         if len(tuning.calibrations) > 1:
             pooled, _ = self_train(fusion, inputs.features, inputs.labels, inputs.unlabelled)
-            fusion = fuse([*parts, pooled], tuning.calibrations[1], shares)
+            fusion = fused([*parts, pooled], tuning.calibrations[1])
 
         lost = max(LEAST_LOSS_ALLOWED, (100 - (tuning.seen_accuracy or 100)) / 200)
-        self.lift_ = _lift(fusion.logits(inputs.rows(inputs.view, thinned(len(inputs.labels)))), inputs.seen, lost)
+        self.lift_ = _lift(fusion.logits(rows), inputs.seen, lost)
         self.fusion_ = replace(fusion, bias=fusion.bias + np.float32(self.lift_) * inputs.seen)
         return self
 

@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from vgse.arrays import Array, seen_mask, thinned
+from vgse.classifier.described import Described
 from vgse.folds import N_FOLDS, Fold, make_folds
 from vgse.models.scores import Linear
 from vgse.whitening import Space
@@ -34,10 +35,7 @@ class Directions:
     def fit(self, features: Array) -> Linear:
         """The scores, given the training images' features."""
         linear = Linear(self.rows, np.zeros(len(self.rows), np.float32)).shifted(self.start)
-        if not self.standardise:
-            return linear
-        scores = linear.scores(features)
-        return Linear(linear.weights, -scores.mean(axis=0)).scaled(1 / np.maximum(scores.std(axis=0), 1e-6))
+        return Linear.standardised(linear.weights, features) if self.standardise else linear
 
 
 @dataclass(frozen=True)
@@ -75,6 +73,7 @@ class Inputs:
         examples: The features of a few pictures of unseen classes, with any extra columns.
         example_labels: Their classes.
         unlabelled: The features of images of unknown classes, with any extra columns.
+        described: What descriptions say of unseen classes. It needs `view.extra`.
     """
 
     features: Array
@@ -85,6 +84,7 @@ class Inputs:
     examples: Array = field(default_factory=lambda: np.zeros((0, 0)))
     example_labels: Array = field(default_factory=lambda: np.zeros(0, int))
     unlabelled: Array = field(default_factory=lambda: np.zeros((0, 0)))
+    described: Described | None = None
 
     @cached_property
     def seen(self) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from vgse.arrays import Array, class_means, present_means, thinned, unit_rows
 from vgse.curves import seen_unseen_curve
 from vgse.embeddings.anchors import profile_map
+from vgse.embeddings.descriptions import Descriptions
 from vgse.embeddings.profiles import Relation, class_embeddings, predict_profiles
 from vgse.embeddings.selection import candidates, choose_relation
 from vgse.folds import Fold
@@ -123,13 +124,20 @@ def class_table(
     example_profiles: Array,
     example_labels: Array,
     options: Embed,
+    descriptions: Descriptions | None = None,
 ) -> ClassTable:
-    """Every class's embedding and profile. An unseen class's is predicted, then moved toward any examples' mean."""
+    """Every class's embedding and profile. An unseen one's is predicted, then follows any description and examples."""
     mix, anchors = choice.relation.mix(knowledge, seen), knowledge.anchor_directions(choice.relation.sources)
+    is_known = knowledge.covered.any(axis=1)
+    if descriptions:
+        mix, is_known = descriptions.mixed(mix, measured.profiles), is_known | (descriptions.reliance > 0)
+        anchors = None if anchors is None else anchors * (descriptions.reliance < 1)[:, None]
     raised = measured.predict(mix, seen, anchors, choice.anchor_weight, options)
+    if descriptions:
+        raised = descriptions.switched_on(raised, measured.profiles, options.power)
 
     examples = np.bincount(example_labels, minlength=len(seen))
-    share = np.where(knowledge.covered.any(axis=1), examples / (examples + 1), examples > 0)[:, None]
+    share = np.where(is_known, examples / (examples + 1), examples > 0)[:, None]
     raised += share * (class_means(example_profiles, example_labels, len(seen)) ** options.power - raised)
 
     profiles = np.maximum(raised, 0) ** (1 / options.power)

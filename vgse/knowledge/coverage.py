@@ -18,17 +18,22 @@ _GIVE_MEANING = "Rename such classes in words, or give a table of numbers or des
 
 
 def checked_readings(
-    sources: Sequence[str], classes: Classes, readings: list[Reading], with_examples: Collection[str] = ()
+    sources: Sequence[str],
+    classes: Classes,
+    readings: list[Reading],
+    with_examples: Collection[str] = (),
+    described: Collection[str] = (),
 ) -> list[Reading]:
     """The readings of `sources`, or an error that says which class they fail and why.
 
-    The unseen classes in `with_examples` need no knowledge. If no class does, names without meaning are no obstacle.
+    The unseen classes in `with_examples` need no source, nor do the `described` ones, whose descriptions are matched
+    to attributes. If no class does, names without meaning are no obstacle.
     """
     where, names, seen = ", ".join(sources), np.array(classes.names), np.array(classes.seen)
     covered = np.any([reading.vectors.any(axis=1) for reading in readings], axis=0)
     meaningless = np.isin(names, [name for reading in readings for name in reading.meaningless]) & ~covered
-    dependent = ~seen & ~np.isin(names, list(with_examples))
-    if classes.descriptions and not any(reading.reads_descriptions for reading in readings):
+    dependent = ~seen & ~np.isin(names, [*with_examples, *described])
+    if set(classes.descriptions).difference(described) and not any(reading.reads_descriptions for reading in readings):
         raise InputError(f"{where}: cannot read a description. That takes `text` or a table of descriptions.")
     if missing := names[dependent & meaningless].tolist():
         raise InputError(
@@ -36,9 +41,17 @@ def checked_readings(
         )
     if (count := (covered & seen).sum()) < min(LEAST_COVERED, seen.sum()):
         vague = names[seen & meaningless].tolist()
-        if vague and not dependent.any():
-            log.warning("The class names carry no meaning, so validation's figures for held-out classes mean nothing.")
-            return [replace(reading, vectors=_unrelated(seen), anchors=None) for reading in readings]
+        if (vague or described) and not dependent.any():
+            if not described:
+                log.warning(
+                    "The class names carry no meaning, so validation's figures for held-out classes mean nothing."
+                )
+            return [replace(reading, vectors=_unrelated(seen), anchors=None, is_random=True) for reading in readings]
+        if described and not vague:
+            raise InputError(
+                f"{where}: nothing is known of the unseen class {some_names(names[dependent].tolist())}. Describe it, "
+                "or add a source that covers the seen classes, such as --knowledge text."
+            )
         cause = (
             f"\nNames such as '{vague[0]}' carry no meaning. {_GIVE_MEANING}"
             if vague

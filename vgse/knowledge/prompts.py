@@ -1,5 +1,7 @@
 """The text vectors that an image-text backbone scores pictures against."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from vgse.arrays import Array, unit_rows
@@ -11,6 +13,11 @@ DOMAINS = (
     *("object", "flower", "bird", "dog", "cat", "animal", "insect", "fish", "tree", "plant", "mushroom", "fruit"),
     *("food", "car", "aircraft", "vehicle", "place", "building", "clothing", "furniture", "tool", "musical instrument"),
 )
+NONSENSE = (
+    *("zorblax", "quenvit", "fribnol", "dakumep", "vorlith", "plimzo"),
+    *("gathrum", "snerkle", "bivolak", "tuzemin", "mordwex", "klapsu"),
+)
+NONSENSE_REACH = 3.0
 
 
 def class_vectors(model: str, classes: Classes, prompt: str, device: str, revision: str = "") -> Array:
@@ -26,3 +33,18 @@ def class_vectors(model: str, classes: Classes, prompt: str, device: str, revisi
         ending = f", a type of {DOMAINS[votes.argmax()]}."
         prompts = [text if "a type of" in text else text.removesuffix(".") + ending for text in prompts]
     return unit_rows(np.sum([text_vectors(model, classes, text, device, revision) for text in prompts], axis=0))
+
+
+def unknown_names(model: str, classes: Classes, prompt: str, device: str, revision: str = "") -> list[str]:
+    """The names that tell the model nothing: codes, and those that it reads much as it reads any made-up word.
+
+    Made-up words all lie close together. A name is among them if it is not far outside their own spread, and far nearer
+    to them than the seen classes' names are.
+    """
+    count = len(classes.names)
+    probed = replace(classes, names=[*classes.names, *NONSENSE], seen=[*classes.seen, *[False] * len(NONSENSE)])
+    vectors = class_vectors(model, replace(probed, descriptions={}), prompt, device, revision)
+    distances, has_vector = 1 - vectors @ unit_rows(vectors[count:].mean(axis=0)), vectors.any(axis=1)
+    usual = distances[has_vector & np.array(probed.seen)]
+    reach = min(NONSENSE_REACH * np.median(distances[count:]), np.median(usual) / 2 if len(usual) else 1)
+    return np.array(classes.names)[((distances < reach) | ~has_vector)[:count]].tolist()

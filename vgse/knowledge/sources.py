@@ -1,6 +1,6 @@
 """Knowledge sources: from class names to one vector a class."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -27,11 +27,15 @@ COLOURS = (
 
 @dataclass(frozen=True)
 class Classes:
-    """The classes to look up, and the descriptions that the user gave for some of them."""
+    """The classes to look up, and the descriptions that the user gave for some of them.
+
+    A text encoder is not given the `unknown` names, as it would only read noise into them.
+    """
 
     names: Sequence[str]
     seen: Sequence[bool]
     descriptions: Mapping[str, str]
+    unknown: Collection[str] = ()
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ class Reading:
     reads_descriptions: bool = False
     reads_names: bool = False
     meaningless: Sequence[str] = ()  # classes whose names tell this source nothing
+    is_random: bool = False  # The vectors only tell the seen classes apart.
 
 
 def text_model(source: str) -> str | None:
@@ -119,7 +124,8 @@ def text_vectors(model: str, classes: Classes, prompt: str, device: str, revisio
 
     A name without meaning, or in a script that the model cannot read, does not count.
     """
-    names = name_texts(classes.names, classes.seen)
+    pairs = zip(classes.names, name_texts(classes.names, classes.seen), strict=True)
+    names = ["" if name in classes.unknown else text for name, text in pairs]
     probes = [] if all(name.isascii() for name in names) else UNREADABLE
     described = [row for row, name in enumerate(classes.names) if name in classes.descriptions]
     texts = [prompt.replace("{}", name) for name in [*probes, *names]]

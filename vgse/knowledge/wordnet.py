@@ -33,6 +33,11 @@ def imagenet_classes(names: Sequence[str], imagenet: Sequence[Sequence[str]]) ->
     return list(filter(is_known, names)) if known else []
 
 
+def unlabelled_imagenet(backbone: str) -> list[list[str]]:
+    """Each ImageNet-1K class's synonyms, if the backbone is a DINOv2, whose training set was built around ImageNet."""
+    return [text.split(", ") for text in _imagenet().label_descriptions()] if "lvd142m" in backbone else []
+
+
 def _describe(wordnet_id: str, detailed: bool) -> str:
     try:
         return _imagenet().label_name_to_description(wordnet_id, detailed)

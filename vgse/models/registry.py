@@ -35,6 +35,8 @@ MODELS = {
     "sdgzsl": "vgse.models.vsd.model:Sdgzsl",
     "vsd-gzsl": "vgse.models.vsd.model:VsdGzsl",
 }
+# It reads the strengths of a run's attributes, so it is for `train.model` alone.
+ATTRIBUTES = "attributes"
 GENERATORS = ("sdgzsl", "vsd-gzsl")
 
 
@@ -63,6 +65,11 @@ def with_settings(model: "ZeroShotModel", **settings: Any) -> "ZeroShotModel":
 def _default_model(name: str) -> "ZeroShotModel":
     from vgse.models.base import ZeroShotModel
 
+    if name == ATTRIBUTES:
+        raise InputError(
+            f"The model '{name}' is trained in a run, which reports its own controls: "
+            f"`vgse evaluate RUN --set train.model={name}`. To compare other models, name them with --models."
+        )
     module_name, _, class_name = MODELS.get(name, name).partition(":")
     if not (class_name and all(part.isidentifier() for part in module_name.split("."))):
         advice = suggestion(name, MODELS) or f" Choose from {', '.join(MODELS)}, or give module:Class."

@@ -32,6 +32,12 @@ class Linear:
     weights: Array
     bias: Array
 
+    @classmethod
+    def standardised(cls, weights: Array, features: Array) -> "Linear":
+        """Scores by `weights`, with mean 0 and variance 1 on these images. A row of zeros scores 0."""
+        scores = features[:, : weights.shape[1]] @ weights.T
+        return cls(weights, -scores.mean(axis=0)).scaled(1 / np.maximum(scores.std(axis=0), 1e-6))
+
     def scores(self, features: Array) -> Array:
         return features[:, : self.weights.shape[1]] @ self.weights.T + self.bias
 

@@ -22,6 +22,8 @@ def check_input(
         check_classes(index)
         patches = sum(image.split == "train" for image in index.images) * settings.segment.grid**2
         check_patches(spec, int(patches * SMALLEST_FOLD) if index.classes else patches)
+    if "train" in wanted and settings.train.model == "attributes" and not spec.has_parts:
+        raise InputError("train.model=attributes reads the attributes of parts, which need extract.mode=object.")
     vocabulary = settings.report.vocabulary
     if {"name", "report"} & set(wanted).difference(current) and vocabulary and not Path(vocabulary).is_file():
         raise InputError(f"{vocabulary}: no such vocabulary file.")

@@ -3,6 +3,7 @@
 Nothing here imports NumPy, so that `status` and a rerun with nothing to do answer at once.
 """
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -27,6 +28,7 @@ class Step:
         reads: All that it can read of earlier steps, as `step` or `step.part`. It is redone when one of them changes.
         settings: The sections of the settings that it can read. `inputs` or the steps that it reads must cover them.
         inputs: A fingerprint of its own settings and input files. It is redone when that changes.
+        still_holds: Whether a record is right although that fingerprint has changed.
         shards: The folders of shards that it fills. It is redone when they lack an image.
     """
 
@@ -34,6 +36,7 @@ class Step:
     reads: tuple[str, ...] = ()
     settings: tuple[str, ...] = ()
     inputs: Callable[["Plan"], str] = lambda plan: fingerprint(None)
+    still_holds: Callable[["Plan", Record], bool] = lambda plan, record: False
     shards: Callable[[RunSpec], list[str]] = lambda spec: []
 
     @property
@@ -61,7 +64,7 @@ class Plan:
         return (
             record is not None
             and all(given(earlier, need) == then for need, then in record.needs.items())
-            and record.inputs == step.inputs(self)
+            and (record.inputs == step.inputs(self) or step.still_holds(self, record))
         )
 
     def current(self, records: Mapping[str, Record], until: str = STAGES[-1]) -> dict[str, Record]:
@@ -93,11 +96,25 @@ def _name_inputs(plan: Plan) -> str:
     return fingerprint(options.names, *map(plan.spec.content, (options.vocabulary, plan.spec.namer.name)))
 
 
+def _renames_key(plan: Plan) -> str | bool:
+    renames = plan.folder.path / RENAMES
+    return renames.is_file() and content_key(renames)
+
+
+def _has_no_renames(plan: Plan, record: Record) -> bool:
+    """Whether `embed` applied no renames and there are none now, as after the atlas has written a blank file."""
+    renames = plan.folder.path / RENAMES
+    is_blank = not renames.is_file() or re.fullmatch(
+        rb"attribute,name,clustering(\s+a\d+,,\w+)*\s*", renames.read_bytes()
+    )
+    return bool(is_blank) and record.gives.get("renames") == fingerprint([])
+
+
 def _report_inputs(plan: Plan) -> str:
     """The page holds copies of the photos, so it is stale once one of them is deleted or edited."""
-    spec, renames = plan.spec, plan.folder.path / RENAMES
+    spec = plan.spec
     vocabulary = spec.content(spec.settings.report.vocabulary)
-    names = renames.is_file() and content_key(renames)
+    names = _renames_key(plan)
     return fingerprint([plan.section("report"), vocabulary, names, *spec.index.changed_images()])
 
 
@@ -134,18 +151,22 @@ STEPS = (
         inputs=lambda plan: fingerprint(plan.section("embed")),
     ),
     Step(
-        "embed", reads=("segment", "extract.features", "cluster", "name", "knowledge", "relations"), settings=("embed",)
+        "embed",
+        reads=("segment", "extract.features", "cluster", "name", "knowledge", "relations"),
+        settings=("embed",),
+        inputs=lambda plan: fingerprint(_renames_key(plan) if plan.spec.has_parts else None),
+        still_holds=_has_no_renames,
     ),
     Step(
         "validation",
-        reads=(*_SEEN_CLASSES, "segment.unlabelled", "relations", "embed.seen"),
+        reads=(*_SEEN_CLASSES, "extract.features", "segment.unlabelled", "relations", "embed.seen"),
         settings=("train", "seed"),
         inputs=lambda plan: fingerprint(plan.section("train")),
     ),
     Step(
         "train",
         reads=(
-            *("segment.train", "segment.example", "segment.unlabelled", "extract.image_features"),
+            *("segment.train", "segment.example", "segment.unlabelled", "extract.features", "extract.image_features"),
             *("knowledge", "cluster", "relations", "embed.seen", "embed.classes", "validation"),
         ),
         settings=("train", "seed"),

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from vgse.errors import InputError
-from vgse.evaluation.labels import METRIC_LABELS
+from vgse.evaluation.labels import CONTROL_LABELS, METRIC_LABELS
 from vgse.pipeline.pinning import with_current_files
 from vgse.pipeline.plan import STAGES, Plan
 from vgse.store.folder import RunFolder, Snapshot
@@ -48,13 +48,9 @@ def _results(stored: Snapshot) -> str:
 
 
 def metrics_table(metrics: Mapping[str, Any]) -> str:
-    def row(title: str, figures: Mapping[str, Any]) -> str:
-        return f"{title:<10}" + "".join(
-            f"{'-' if figures[key] is None else f'{figures[key]:.1f}':>7}" for key in METRIC_LABELS
-        )
-
-    lines = [" " * 10 + "".join(f"{label:>7}" for label in METRIC_LABELS.values())]
-    lines += [row("test", metrics), row("validation", metrics["validation"])]
+    lines = _table({"test": metrics, "validation": metrics["validation"]}, METRIC_LABELS)
+    if "controls" in metrics:
+        lines += _table({name.replace("_", " "): row for name, row in metrics["controls"].items()}, CONTROL_LABELS)
     if metrics["test_images"]:
         lines.append(
             f"{metrics['test_images']:,} test images: calibration error {metrics['calibration_error']:.1f}%, "
@@ -63,6 +59,14 @@ def metrics_table(metrics: Mapping[str, Any]) -> str:
     if metrics.get("foreign_declined") is not None:
         lines.append(f"images of classes that the run lacks: {metrics['foreign_declined']:.1f}% declined")
     return "\n".join([*lines, f"departures from strict zero-shot: {', '.join(metrics['departures']) or 'none'}"])
+
+
+def _table(rows: Mapping[str, Mapping[str, Any]], labels: Mapping[str, str]) -> list[str]:
+    """A line of `labels`, and then a line for each row, with its figures under their keys' labels."""
+    cells = {"": list(labels.values())}
+    cells |= {title: ["-" if row[key] is None else f"{row[key]:.1f}" for key in labels] for title, row in rows.items()}
+    left, width = max(map(len, cells)), max(map(len, cells[""])) + 2
+    return [title.ljust(left) + "".join(cell.rjust(width) for cell in row) for title, row in cells.items()]
 
 
 def _detail(folder: RunFolder, stored: Snapshot, stage: str) -> str:

@@ -25,6 +25,7 @@ ADDED_SETTINGS: dict[str, Any] = {
     "extract.objects": "auto",
     "cluster.parts": 0,
     "cluster.retention_weight": 5,
+    "train.per_class": 10,
 }
 
 

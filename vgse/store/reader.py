@@ -19,6 +19,7 @@ from vgse.classifier.gate import Gate
 from vgse.classifier.scorer import Scorer
 from vgse.errors import InputError
 from vgse.folds import Fold
+from vgse.knowledge.matching import Match, match_description
 from vgse.knowledge.vectors import Knowledge
 from vgse.regions.patches import Patches
 from vgse.settings import Settings
@@ -163,6 +164,11 @@ class StoredRun:
         with threadpool_limits(1, "blas"):  # The products are so small that threads would only wait on one another.
             return np.vstack([np.zeros((0, head.count), np.float32), *map(head.profile, self.patch_chunks(keys))])
 
+    def feature_rows(self, keys: Keys, with_attributes: bool) -> Array:
+        """`image_features`, and then the square roots of the attributes' strengths if those are wanted."""
+        features = self.image_features(keys)
+        return np.hstack([features, np.sqrt(self.profiles(keys))]) if with_attributes else features
+
     def image_path(self, path: str, split: str) -> Path:
         return Path(self.path if split == "example" else self.index.root, path)
 
@@ -269,8 +275,7 @@ class StoredRun:
 
     def classifier_rows(self, keys: Keys) -> Array:
         """What the scorer reads of stored images: `image_features`, then the strengths' roots if it weighs any."""
-        features = self.image_features(keys)
-        return features if self.attribute_weights is None else np.hstack([features, np.sqrt(self.profiles(keys))])
+        return self.feature_rows(keys, self.attribute_weights is not None)
 
     def classifier_row(self, picture: "Picture") -> Array:
         """One such row, for a picture from `RunEncoders.describe`."""
@@ -280,7 +285,18 @@ class StoredRun:
     @cached_property
     def matched_attributes(self) -> dict[int, list[tuple[str, list[int]]]]:
         """For each described class's label, the phrases of its description with the attributes that they switch on."""
-        return {}
+        matches = self.description_matches.items()
+        return {label: [(match.phrase, match.on) for match in found] for label, found in matches}
+
+    @cached_property
+    def description_matches(self) -> dict[int, list[Match]]:
+        """The same, with the attributes that denials switch off. A run without parts matches nothing."""
+        texts = self.summary("knowledge").get("descriptions", {}) if self.names else {}
+        return {
+            label: match_description(texts[name], self.model_names, self.part_model.part_of, self.part_model.is_colour)
+            for label, name in enumerate(self.names)
+            if name in texts
+        }
 
     @property
     def metrics(self) -> dict[str, Any]:

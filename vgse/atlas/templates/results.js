@@ -51,11 +51,12 @@ function confusionCard({ label, predicted, count, images, photos: examples }) {
 }
 
 // The same classifier on other inputs than the attributes.
-function controlsTable({ controls, ...own }) {
+function controlsTable({ controls }) {
+  const labels = { seen_top1: "Among seen classes", zsl_top1: "Among unseen classes" };
   const row = ([name, figures]) =>
-    text("tr", text("th", name.replaceAll("_", " ")), Object.keys(METRICS).map((key) => text("td", decimal(figures[key], 1))));
-  const head = text("tr", text("th", "It reads"), Object.values(METRICS).map((name) => text("td", name)));
-  const table = text("table", head, Object.entries({ attributes: own, ...controls }).map(row));
+    text("tr", text("th", name.replaceAll("_", " ")), Object.keys(labels).map((key) => text("td", decimal(figures[key], 1))));
+  const head = text("tr", text("th", "It reads"), Object.values(labels).map((name) => text("td", name)));
+  const table = text("table", head, Object.entries(controls).map(row));
   return section("Controls", "The same classifier on other inputs, to show what the attributes are worth.", text("div.panel.wide", table));
 }
 

@@ -11,7 +11,8 @@ from vgse.store import tensors
 
 def build(job: Job) -> Built:
     run, folder = job.run, job.folder
-    tuning = tune(run_model(run.settings, job.encoders.device), seen_inputs(run), run.settings.train.accept)
+    model = run_model(run.settings, job.encoders.device)
+    tuning = tune(model, seen_inputs(run, model.reads_extra), run.settings.train.accept)
     tensors.save(folder / "learned", tuning.learned)
     return Built(
         {
