@@ -26,7 +26,7 @@ def awkward():
 
 @pytest.fixture(scope="session")
 def awkward_run(tmp_path_factory, drawings):
-    """A small run whose class names and descriptions look like markup. Its last class is unseen."""
+    """A small run of patches whose class names and descriptions look like markup. Its last class is unseen."""
     folder = tmp_path_factory.mktemp("awkward")
     for name, source in zip(AWKWARD, sorted(drawings.iterdir())[::9], strict=True):
         shutil.copytree(source, folder / "<b>data" / name)
@@ -36,12 +36,12 @@ def awkward_run(tmp_path_factory, drawings):
     (folder / "about.csv").write_text("\n".join(["class,description", *quoted]), "utf-8")
     settings = SMALL | {"train.model": "prototype", "cluster.folds": 1}
     options = {"unseen": AWKWARD[-1:], "knowledge": folder / "about.csv", "set": settings}
-    return vgse.run(folder / "<b>data", folder / "run", progress=False, **options)
+    return vgse.run(folder / "<b>data", folder / "run", config="resnet", progress=False, **options)
 
 
 @pytest.fixture
 def flat_images(tmp_path, drawings):
-    """A folder of one image from each of the demo's classes, with no labels."""
+    """A folder of one image from each of the drawings' classes, with no labels."""
     (tmp_path / "flat").mkdir()
     for source in drawings.iterdir():
         shutil.copy(source / "00.jpg", tmp_path / "flat" / f"{source.name}.jpg")
@@ -50,8 +50,21 @@ def flat_images(tmp_path, drawings):
 
 @pytest.fixture
 def flat_run(tmp_path, flat_images):
-    """A run without classes, which a test may change."""
-    return vgse.run(flat_images, tmp_path / "run", set=SMALL, progress=False)
+    """A run of patches without classes, which a test may change."""
+    return vgse.run(flat_images, tmp_path / "run", config="resnet", set=SMALL, progress=False)
+
+
+@pytest.fixture
+def flat_parts_run(tmp_path, flat_images, tiny_vit):
+    """The same with parts."""
+    settings = SMALL | tiny_vit | {"cluster.attributes": 20, "cluster.parts": 3}
+    return vgse.run(flat_images, tmp_path / "parts", set=settings, progress=False)
+
+
+@pytest.fixture(params=["awkward_run", "demo_run"])
+def either_run(request):
+    """A run of patches, and one with parts."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")

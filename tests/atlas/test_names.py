@@ -8,19 +8,26 @@ from skimage.draw import polygon2mask
 
 import vgse
 from vgse.atlas import naming, ranking
-from vgse.atlas.colours import COLOURS, borne_out, colour_shares
 from vgse.atlas.layout import lay_out
 from vgse.atlas.naming import Appearance, Name
+from vgse.atlas.part_sample import SWATCHES
 from vgse.atlas.photos import Photo
+from vgse.atlas.tables import labelled
 from vgse.atlas.vocabulary import BUILT_IN, Vocabulary
 from vgse.encoders.pretrained import model_folder
+from vgse.regions.colours import COLOURS
 from vgse.regions.watershed import segment
 
 
 @pytest.mark.parametrize("name", COLOURS)
-def test_colours_have_their_css_names(name):
-    picture = Image.new("RGB", (4, 4), "saddlebrown" if name == "brown" else name)
-    assert borne_out(colour_shares(picture, np.ones((4, 4), bool))) == [name]
+def test_each_swatch_has_its_own_colour(name):
+    photo = Photo(Image.new("RGB", (4, 4), SWATCHES[name]), np.zeros((4, 4), np.uint8))
+    assert naming.borne_out(photo.colours(0)) == [name]
+
+
+def test_every_name_differs_and_the_users_keep_their_form():
+    labels = labelled({0: "beak", 1: "beak", 2: "wing", 3: "beak"}, {3: "wing"}, 5)
+    assert labels == [("beak", "model"), ("beak 2", "model"), ("wing 2", "model"), ("wing", "user"), ("a4", "")]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +60,8 @@ def test_outlines_enclose_their_regions(drawings):
     picture = Image.open(drawings / "red_striped_star" / "00.jpg")
     photo = Photo(picture, segment(picture, 3, 1.3))
     for region in range(9):
-        drawn, true = polygon2mask(photo.mask.shape, 72 * photo.outline(region)[:, ::-1] - 0.5), photo.mask == region
+        rings = [polygon2mask(photo.mask.shape, 72 * ring[:, ::-1] - 0.5) for ring in photo.outline(region)]
+        drawn, true = np.logical_xor.reduce(rings), photo.mask == region
         assert (drawn & true).sum() / (drawn | true).sum() > 0.85
     assert Photo(picture.filter(ImageFilter.GaussianBlur(12)), photo.mask).detail(4) < photo.detail(4) / 3
 

@@ -9,34 +9,31 @@ from scipy.io import loadmat
 
 import vgse
 from vgse.atlas import naming
-from vgse.atlas.patch_sample import PatchSample
+from vgse.atlas.part_sample import sample_of
 from vgse.atlas.renames import clustering_id, read_renames
 from vgse.atlas.shown_photos import ShownPhotos
-from vgse.attributes.quality import planted_matches
+from vgse.attributes.judge import JUDGE
 from vgse.store.reader import open_run
 
 
-def test_the_demo_finds_its_planted_attributes(demo_run):
-    run = open_run(demo_run.path)
-    counts = PatchSample.of(run, run.head).class_counts()
-    planted = pd.read_csv(demo_run.path / "demo" / "attributes.csv", index_col=0).loc[run.names].to_numpy(bool)
-    assert planted_matches(counts, planted[: counts.shape[1]]).any(axis=0).mean() >= 0.8
-
-
-def test_the_page_agrees_with_the_api(demo_run, drawings, report):
-    data, best = report(demo_run), demo_run.attribute_table.index[0]
+def test_the_page_agrees_with_the_api(awkward_run, report):
+    data, best = report(awkward_run), awkward_run.attribute_table.index[0]
     typical = data["attributes"][int(best[1:])]["typical"]
-    paths = [data["photos"][str(patch["photo"])]["path"] for patch in typical]
+    photos = [data["photos"][str(patch["photo"])] for patch in typical]
+    paths = [Path(open_run(awkward_run.path).index.root, photo["path"]) for photo in photos]
     assert len(set(paths)) == len(paths) == 8
-    for patch, regions in zip(typical, demo_run.regions([drawings / path for path in paths]), strict=True):
-        x, y = np.reshape(patch["outline"], (-1, 2)).mean(axis=0) / 99 * len(regions.mask)
+    for patch, photo, regions in zip(typical, photos, awkward_run.regions(paths), strict=True):
+        corners = np.reshape(photo["outlines"][str(patch["region"])][0], (-1, 2))
+        x, y = corners.mean(axis=0) / data["steps"] * len(regions.mask)
         middles = [np.argwhere(regions.mask == region).mean(axis=0) for region in range(9)]
         outlined = np.linalg.norm(np.array(middles) - (y, x), axis=1).argmin()
         assert f"a{regions.assignments[outlined].argmax()}" == best
 
-    scores = pd.DataFrame(data["results"]["accuracy"])
-    unseen = scores[~demo_run.seen.to_numpy()[scores["label"]]]
-    assert 100 * (unseen["right"] / unseen["images"]).mean() == pytest.approx(demo_run.metrics["unseen"])
+
+def test_the_results_agree_with_the_metrics(either_run, report):
+    scores = pd.DataFrame(report(either_run)["results"]["accuracy"])
+    unseen = scores[~either_run.seen.to_numpy()[scores["label"]]]
+    assert 100 * (unseen["right"] / unseen["images"]).mean() == pytest.approx(either_run.metrics["unseen"])
 
 
 def test_renames_apply_to_their_own_clustering_only(flat_run, report):
@@ -145,20 +142,34 @@ def test_changed_images_are_left_out_and_gone_ones_are_an_error(flat_run, flat_i
 
 
 def test_the_photos_keep_to_their_budget(demo_run, monkeypatch):
-    monkeypatch.setattr("vgse.atlas.shown_photos.TYPICAL_PATCHES", 80)
-    monkeypatch.setattr("vgse.atlas.shown_photos.CLASS_PHOTOS", 36)
-    monkeypatch.setattr("vgse.atlas.patch_sample.MOST_PATCHES", 900)
+    for name, value in {"CLASS_PHOTOS": 24, "OVERVIEW_PHOTOS": 0, "BYTES": 60_000}.items():
+        monkeypatch.setattr(f"vgse.atlas.shown_photos.{name}", value)
+    monkeypatch.setattr("vgse.atlas.part_sample.MOST_PICTURES", 30)
     run = open_run(demo_run.path)
-    shown = ShownPhotos(run, PatchSample.of(run, run.head), [])
-    assert len(shown.photos) <= 100 + 36
-    assert len(shown.class_photos) == 36
+    shown = ShownPhotos(run, sample_of(run, run.head), [])
+    assert len(shown.photos) <= 30 + 24
+    assert sum(len(photo.webp) for photo in shown.photos.values()) <= 60_000 * 4 / 3 + 200
+    assert len(shown.class_photos) == 24
+
+
+def test_a_vocabulary_changes_the_names_but_not_the_background(flat_run, report, monkeypatch, tmp_path):
+    def stand_in(mosaics, appearance, vocabulary, device):
+        return [naming.Name(vocabulary.nouns[0], is_scenery=bool(vocabulary.scenery))] * len(mosaics)
+
+    monkeypatch.setattr(naming, "name_attributes", stand_in)
+    (tmp_path / "words.txt").write_text("tusk")
+    usual = pd.DataFrame(report(flat_run, **{"report.names": True})["attributes"])
+    own = pd.DataFrame(report(flat_run, **{"report.vocabulary": str(tmp_path / "words.txt")})["attributes"])
+    assert own["name"][:3].tolist() == ["tusk", "tusk 2", "tusk 3"]
+    assert "scenery" in set(usual["background"])
+    assert own["background"].equals(usual["background"])
 
 
 def test_ones_own_network_gives_an_atlas_and_a_table(flat_images, tmp_path, report):
     torch.manual_seed(0)
     network = torch.nn.Sequential(torch.nn.Conv2d(3, 16, 8, stride=8), torch.nn.ReLU())
     settings = {"report.names": False, "cluster.attributes": 6, "cluster.steps": 20}
-    run = vgse.run(flat_images, tmp_path / "own", backbone=network, set=settings, progress=False)
+    run = vgse.run(flat_images, tmp_path / "own", backbone=network, config="resnet", set=settings, progress=False)
     assert pd.read_csv(run.path / "embed" / "image_attributes.csv", index_col=0).shape == (36, 6)
     assert len(report(run)["points"]) == 36 * 9
     table = vgse.load(run.path).attribute_table
@@ -172,17 +183,15 @@ def test_plots_take_any_name_and_refuse_what_the_run_lacks(awkward_run, flat_run
     assert len(awkward_run.plot_patches().axes[0].collections[0].get_offsets()) == 100
     with pytest.raises(vgse.InputError, match="coloured by attribute"):
         flat_run.plot_patches("class")
+    with pytest.raises(vgse.InputError, match="has no parts"):
+        flat_run.plot_parts()
     shutil.rmtree(flat_run.path / "report")
     with pytest.raises(vgse.InputError, match="vgse report"):
         vgse.load(flat_run.path).plot_patches()
 
 
-def test_the_odd_patch_test_is_far_above_chance(awkward_run):
-    try:
-        table = awkward_run.odd_patch_test()
-    except vgse.InputError as error:
-        if "could not be downloaded" not in str(error):
-            raise
-        pytest.skip(str(error))
+def test_the_odd_patch_test_is_far_above_chance(awkward_run, needs_model):
+    needs_model(JUDGE)
+    table = awkward_run.odd_patch_test()
     assert table.columns.tolist() == ["attributes", "k-means"]
     assert (table.loc["odd patch, typical"] > 45).all()
