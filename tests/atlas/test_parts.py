@@ -27,8 +27,15 @@ def test_a_part_is_the_union_of_its_regions_without_specks_and_holes():
     clean[2:7, 2:10], clean[7:10, 2:10], clean[3, 8] = 0, 1, 2
     noisy = clean.copy()
     noisy[4, 4], noisy[8, 5], noisy[11, 0] = -1, 0, 1
-    found = part_map(REGIONS, noisy.ravel())
+    found = part_map(REGIONS, noisy.ravel(), np.zeros((72, 72, 3)))
     np.testing.assert_array_equal(found[3::6, 3::6], np.where(clean < 0, NO_PART, clean))
+
+
+def test_background_that_the_outer_regions_took_in_is_left_out():
+    parts, tones, is_object = np.full((12, 12), -1), np.full((72, 72, 3), 80.0), np.zeros((72, 72), bool)
+    parts[2:10, 2:10], is_object[16:56, 16:56] = 0, True
+    tones[is_object], tones[30:40, 30:40] = 20, 80
+    assert np.mean((part_map(REGIONS, parts.ravel(), tones) == 0) != is_object) < 0.005
 
 
 def test_an_outline_keeps_both_of_a_pair_and_a_large_hole():

@@ -16,7 +16,7 @@ from vgse.store.reader import StoredRun
 
 DRAWN_SIZE = 480
 DESCRIBED, LEAST_STRENGTH = 5, 0.2
-UNNAMED = 0.5  # What an attribute's claim to be shown is multiplied by, if no word was found for it.
+UNNAMED_TRAIT, UNNAMED_PART = 0.4, 0.7  # What is left of an attribute's claim to be shown, without a word for each.
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def explain_parts(
         support, bias = _favour(run, strengths, label, candidates), None
         is_clear = (strengths >= LEAST_STRENGTH) & (found.areas[0, model.part_of] >= IN_VIEW)
         allowed = [number for number in np.flatnonzero(is_clear).tolist() if shows_attribute(model, number, photo)]
-        claims = support * [1 if _has_word(run, names, number) else UNNAMED for number in range(model.count)]
+        claims = support * _wording(run, names)
         chosen = sorted(best_of_each_part(claims, model, DESCRIBED, allowed), key=lambda attribute: -support[attribute])
 
     def term(attribute: int) -> Term:
@@ -89,6 +89,9 @@ def _favour(run: StoredRun, strengths: Array, label: int, candidates: Array) -> 
     return np.sqrt(strengths * profiles[label]) * distinction(profiles[rivals])[np.searchsorted(rivals, label)]
 
 
-def _has_word(run: StoredRun, names: list[Label], attribute: int) -> bool:
-    words, part = run.model_names, run.part_model.part_of[attribute]
-    return names[attribute].named_by == "user" or bool(words.trait_words[attribute] and words.part_words[part])
+def _wording(run: StoredRun, names: list[Label]) -> Array:
+    """For each attribute, 1 if its name is all words, and less if it is like "wing, look 3" or "part 7, blue"."""
+    words = run.model_names
+    traits = np.where(np.array(words.trait_words) == "", UNNAMED_TRAIT, 1)
+    parts = np.where(np.array(words.part_words) == "", UNNAMED_PART, 1)[run.part_model.part_of]
+    return np.where([name.named_by == "user" for name in names], 1, traits * parts)

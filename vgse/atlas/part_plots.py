@@ -9,10 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import ConnectionPatch
 from PIL import ImageEnhance
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from vgse.atlas.part_photos import NO_PART, part_colour
 from vgse.atlas.photos import Photo
-from vgse.atlas.plots import Plot, literal, outline_patch, show_photo
+from vgse.atlas.plots import Plot, draw_outline, literal, outline_patch, show_photo
 
 COLUMNS = 4
 FOR, AGAINST, SOFT = "#176b63", "#b4500f", "#555555"
@@ -38,10 +40,10 @@ def coloured_parts(photos: Sequence[tuple[str, Photo]], names: Sequence[str]) ->
     for axes in cells:
         axes.set_axis_off()
     for axes, (title, photo) in zip(cells, photos, strict=False):
-        show_photo(axes, ImageEnhance.Color(photo.picture).enhance(0.25))
+        show_photo(axes, ImageEnhance.Color(photo.picture).enhance(0.4))
         axes.set_title(literal(title), size=9)
         for part in filter(photo.has, present):
-            axes.add_patch(outline_patch(photo, part, facecolor=part_colour(part) + "90", edgecolor="white", lw=0.6))
+            axes.add_patch(outline_patch(photo, part, facecolor=part_colour(part) + "68", edgecolor="white", lw=0.6))
     dots = [
         Line2D([], [], marker="o", ls="", color=part_colour(part), label=literal(names[part], 20)) for part in present
     ]
@@ -54,16 +56,19 @@ def coloured_parts(photos: Sequence[tuple[str, Photo]], names: Sequence[str]) ->
 def annotated(photo: Photo, title: str, rows: Sequence[Row], note: str) -> Plot:
     """The photo beside the rows. Those with a part come first, from top to bottom, each with a line to its outline."""
     places = {row.part: photo.middle(row.part) for row in rows if row.part is not None}
-    rows = sorted(rows, key=lambda row: 2 if row.part is None else places[row.part][1])
-    plot = Plot(11, max(5.8, 1.2 + 0.42 * len(rows)))
+    pointing, margin = [row for row in rows if row.part is not None], max(LEAST_ROWS - len(rows), 0) / 2 + 0.5
+    ends = np.array([places[row.part] for row in rows if row.part is not None]).reshape(-1, 2)
+    starts = np.c_[np.full(len(ends), 1.1), (np.arange(len(ends)) + margin) / (len(rows) - 1 + 2 * margin)]
+    order = linear_sum_assignment(cdist(starts, ends))[1]  # The shortest lines do not cross.
+    rows = [pointing[number] for number in order] + [row for row in rows if row.part is None]
+    has_bars = any(row.value is not None for row in rows)
+    plot = Plot(11 if has_bars else 9.6, max(5.8, 1.2 + 0.42 * len(rows)))
     plot.suptitle(literal(title, 80), size=15, weight="bold")
-    plot.supxlabel(literal(note, 135, 3), size=9.5, color=SOFT)
-    picture, words, bars = plot.subplots(1, 3, width_ratios=(5, 3.9, 1.9))
+    plot.supxlabel(literal(note, 120, 3), size=9.5, color=SOFT)
+    picture, words, bars = plot.subplots(1, 3, width_ratios=(5, 3.9, 1.9 if has_bars else 0.01))
     show_photo(picture, photo.picture)
-    edge = [patheffects.withStroke(linewidth=3.4, foreground="#00000090")]
     for part in places:
-        picture.add_patch(outline_patch(photo, part, fill=False, edgecolor="white", lw=1.6, path_effects=edge))
-    margin = max(LEAST_ROWS - len(rows), 0) / 2 + 0.5
+        draw_outline(picture, photo, part, 1.5)
     for axes in (words, bars):
         axes.set_ylim(len(rows) - 1 + margin, -margin)
         axes.set_axis_off()

@@ -46,7 +46,8 @@ class Plot(Figure):
 
 def literal(text: str, width: int = 30, lines: int = 1) -> str:
     """Text of bounded size, which Matplotlib will not read as mathematics."""
-    return "\n".join(textwrap.wrap(text, width, max_lines=lines, placeholder="…")).replace("$", r"\$")
+    found = textwrap.wrap(text, width)
+    return ("\n".join(found[:lines]) + "…" * (len(found) > lines)).replace("$", r"\$")
 
 
 def show_photo(axes: Axes, picture: Image.Image, box: Sequence[float] = WHOLE) -> None:
@@ -60,6 +61,12 @@ def outline_patch(photo: Photo, region: int, **style: Any) -> PathPatch:
     """A region's smooth outline, for the axes of `show_photo`."""
     rings = [subdivide_polygon(np.vstack([ring, ring[:1]])) for ring in photo.outline(region)]
     return PathPatch(Shape.make_compound_path(*(Shape(ring, closed=True) for ring in rings)), **style)
+
+
+def draw_outline(axes: Axes, photo: Photo, region: int, width: float) -> None:
+    """A white outline with a dark edge, which shows on any colour."""
+    edge = [patheffects.withStroke(linewidth=2 * width, foreground="#00000080")]
+    axes.add_patch(outline_patch(photo, region, fill=False, edgecolor="white", linewidth=width, path_effects=edge))
 
 
 def patch_map(places: Array, groups: Array, names: Sequence[str]) -> Plot:
@@ -92,7 +99,7 @@ def attribute_sheet(strips: Mapping[str, Sequence[tuple[Photo, int]]], length: i
             axes.set_axis_off()
         for axes, (photo, region) in zip(tiles, patches, strict=False):
             show_photo(axes, photo.picture, photo.surroundings(region).tolist())
-            axes.add_patch(outline_patch(photo, region, fill=False, edgecolor="white", linewidth=1.1))
+            draw_outline(axes, photo, region, 0.9)
     return plot
 
 

@@ -53,6 +53,7 @@ function drawPatch(patch, view) {
     patch.photo,
     view === "photo" ? null : `${left} ${top} ${side} ${side}`,
     path && svg("path", { class: "shade", d: `M0,0H${width}V${height}H0Z${path}` }),
+    path && svg("path", { class: "edge", d: path }),
     path && svg("path", { class: "outline", d: path }),
   );
 }
@@ -96,13 +97,26 @@ function markShape(mark, style) {
 
 const markedPhoto = (photo, marks, style) => drawPhoto(photo, null, marks.map((mark) => markShape(mark, style)));
 
-// Places from 0 to 1, in order, moved as little as keeps them `gap` apart.
+// Ordered places from 0 to 1, moved until they are `gap` apart: the mean of pushing them down and pushing them up.
 function spread(places, gap) {
   const step = Math.min(gap, 1 / places.length);
-  const down = places.map((_, index) => Math.max(step * (index + 0.5), ...places.slice(0, index + 1).map((place, other) => place + step * (index - other))));
-  const up = places.map((_, index) => Math.min(1 - step * (places.length - index - 0.5), ...places.slice(index).map((place, other) => place - step * other)));
-  const within = (place, index) => Math.max(step * (index + 0.5), Math.min(1 - step * (places.length - index - 0.5), place));
-  return places.map((_, index) => within((down[index] + up[index]) / 2, index));
+  const tops = places.map((place, index) => place - step * (index + 0.5)); // Where the first would begin, were all packed.
+  return tops.map((_, index) => {
+    const top = (Math.max(...tops.slice(0, index + 1)) + Math.min(...tops.slice(index))) / 2;
+    return Math.max(0, Math.min(top, 1 - step * places.length)) + step * (index + 0.5);
+  });
+}
+
+// Swaps items for as long as that lowers the sum of their `length` at their places. Shortest lines do not cross.
+function uncross(items, length) {
+  for (const [one, first] of items.entries()) {
+    for (const [other, second] of items.entries()) {
+      if (length(first, other) + length(second, one) < length(first, one) + length(second, other) - 1e-6) {
+        [items[one], items[other]] = [second, first];
+        return uncross(items, length);
+      }
+    }
+  }
 }
 
 // A photo with labels down both sides, each with a line to its part.
@@ -112,7 +126,9 @@ function plate(photo, marks, style) {
   const [lines, labels] = [[], []];
   [placed.splice(0, Math.floor(placed.length / 2)), placed].forEach((column, side) => {
     column.sort((one, other) => one.at[1] - other.at[1]);
-    spread(column.map(({ at }) => at[1]), 0.085).forEach((height, index) => {
+    const heights = spread(column.map(({ at }) => at[1]), 0.085);
+    uncross(column, ({ at }, index) => Math.hypot(at[0] - side, at[1] - heights[index]));
+    heights.forEach((height, index) => {
       const { at, href, name, region } = column[index];
       const line = `M${side},${height}L${at}`;
       lines.push(svg("g", { "data-part": region }, svg("path", { class: "halo", d: line }), svg("path", { d: line }), svg("path", { class: "point", d: `M${at}h0` })));
