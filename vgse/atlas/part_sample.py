@@ -19,7 +19,7 @@ from vgse.store.reader import StoredRun
 MOST_PICTURES = 3000
 IN_VIEW = 0.5  # The least area, in regions that are surely on the object.
 LEAST_COLOUR = 1 / 3  # of a part's pixels, for it to be an example of that colour
-CLEARNESS_WEIGHT = 0.6
+CLEARNESS_WEIGHT, CUT_OFF_COST = 0.6, 0.5
 TONE_COST = 1 / 100  # for each unit in CIELAB between a part's mean colour and the swatch
 SWATCHES = {  # A good example of each colour.
     **{"black": "#161616", "grey": "#858585", "white": "#f4f4f0", "buff": "#d9bd8c", "brown": "#7a4e2a"},
@@ -106,7 +106,8 @@ def shows_attribute(model: PartModel, attribute: int, photo: Photo) -> bool:
 def _measure(model: PartModel, patches: Patches) -> tuple[Array, ...]:
     """For each part its look vector, colours, mean tone, area and fit; then the pictures' and regions' attributes.
 
-    The area is 0 out of view. A part fits well if its regions are near its centre, and near one another.
+    The area is 0 out of view. A part fits well if its regions are near its centre and one another, and
+    clear of the frame's edge.
     """
     found = model.find(patches)
     inside = (found.winners[:, None] == np.arange(len(model.parts.centres))[:, None]).astype(np.float32)
@@ -114,12 +115,14 @@ def _measure(model: PartModel, patches: Patches) -> tuple[Array, ...]:
     places = patches.places.astype(np.float32)
     scatter = (means @ places**2 - (means @ places) ** 2).sum(axis=2).clip(0) * inside.shape[2]  # in regions' areas
     tightness = ((inside.sum(axis=2) + 3) / (6 * scatter + 3)).clip(max=1)  # 1 for a square or a disc
+    is_outermost = (np.abs(places - 0.5) > 0.5 - inside.shape[2] ** -0.5).any(axis=2, keepdims=True)
+    at_edge = (means @ is_outermost)[..., 0]
     return (
         model.looks.embed(found.features).swapaxes(0, 1),
         np.minimum(found.colours, means @ patches.colours / 255),  # Both what the model counts and what one sees.
         means @ patches.tones[..., :3].astype(np.float32),
         found.areas * (inside.any(axis=2) & (found.areas >= IN_VIEW)),
-        (means @ found.typicality[..., None])[..., 0] * tightness**0.25,
+        (means @ found.typicality[..., None])[..., 0] * tightness**0.25 * (1 - CUT_OFF_COST * at_edge),
         model.strengths(found),
         quality.region_attributes(model, patches, found).astype(np.int16),
     )
