@@ -35,7 +35,7 @@ def landmark(page):
         "() => { const p = drawn.pictured[0]; return [...p.at, p.attributes[0], photos[p.photo].label]; }"
     )
     box = page.locator("canvas").bounding_box()
-    return (box["part/1", "x"] + x, box["y"] + y), attribute, label
+    return (box["x"] + x, box["y"] + y), attribute, label
 
 
 def focused(page):
@@ -220,7 +220,7 @@ def test_a_run_without_classes_has_cards_and_a_map(visit, kind, request):
 
 
 def test_a_run_with_parts_and_no_test_images_fits_a_phone(visit, drawings, tiny_vit, tmp_path):
-    files = [file for folder in sorted(drawings.iterdir())[::9] for file in sorted(folder.iterdir())[:5]]
+    files = [file for folder in sorted(drawings.iterdir())[::9] for file in sorted(folder.iterdir())[:2]]
     table = pd.DataFrame({"path": files, "class": [file.parent.name for file in files], "split": "train"})
     table.to_csv(tmp_path / "list.csv", index=False)
     settings = {"cluster.attributes": 12, "cluster.parts": 3, "cluster.steps": 5, "cluster.folds": 1}

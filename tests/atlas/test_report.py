@@ -157,6 +157,7 @@ def test_a_vocabulary_changes_the_names_but_not_the_background(flat_run, report,
         return [naming.Name(vocabulary.nouns[0], is_scenery=bool(vocabulary.scenery))] * len(mosaics)
 
     monkeypatch.setattr(naming, "name_attributes", stand_in)
+    monkeypatch.setattr("vgse.atlas.ranking.FEATURELESS", 0)
     (tmp_path / "words.txt").write_text("tusk")
     usual = pd.DataFrame(report(flat_run, **{"report.names": True})["attributes"])
     own = pd.DataFrame(report(flat_run, **{"report.vocabulary": str(tmp_path / "words.txt")})["attributes"])

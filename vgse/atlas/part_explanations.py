@@ -92,6 +92,6 @@ def _favour(run: StoredRun, strengths: Array, label: int, candidates: Array) -> 
 def _wording(run: StoredRun, names: list[Label]) -> Array:
     """For each attribute, 1 if its name is all words, and less if it is like "wing, look 3" or "part 7, blue"."""
     words = run.model_names
-    traits = np.where(np.array(words.trait_words) == "", UNNAMED_TRAIT, 1)
+    traits = np.where([", look " in name for name in words.attributes], UNNAMED_TRAIT, 1)
     parts = np.where(np.array(words.part_words) == "", UNNAMED_PART, 1)[run.part_model.part_of]
     return np.where([name.named_by == "user" for name in names], 1, traits * parts)

@@ -89,7 +89,7 @@ class PartSample(PatchSample):
             needs *= 1 - 0.4 * self.clearness[best]
             worth[labels == labels[best]] *= 0.5
             worth[best] = 0
-        return np.array(chosen)
+        return np.array(chosen, int)
 
 
 def sample_of(run: StoredRun, head: Head | PartModel) -> PatchSample:
