@@ -60,7 +60,7 @@ def read_boxes(table: Path, root: Path, paths: Sequence[str]) -> dict[str, list[
     endings, found, strays = _by_ending(root, paths), defaultdict(list), []
     for row, box in zip(rows, _boxes(table, rows, has_sizes), strict=True):
         written = row.path.replace("\\", "/")
-        spellings = [table.parent / written, root / written, written, (root / written).resolve()]
+        spellings: list[str | Path] = [table.parent / written, root / written, written, (root / written).resolve()]
         meant = next(filter(None, (endings.get(_plain(spelling)) for spelling in spellings)), None)
         if not meant:
             strays.append(row)
@@ -138,13 +138,13 @@ def _boxes(table: Path, rows: list[_Row], has_sizes: bool) -> list[Box]:
     numbers = np.array(parsed, float)
     corners = np.c_[numbers[:, :2], numbers[:, :2] + numbers[:, 2:]] if has_sizes else numbers
     refuse((corners[:, 2:] <= corners[:, :2]).any(axis=1), "has no width or no height.")
-    is_fraction = numbers.max(axis=1) <= 1 + _SLACK
+    is_fraction: Array = numbers.max(axis=1) <= 1 + _SLACK
     if in_pixels := 2 * is_fraction.sum() < len(rows):
         refuse(is_fraction, "is in fractions, but others are in pixels. Use one unit.")
         if corners.max() <= 100 * (1 + _SLACK) and (numbers % 1).any():
             raise InputError(f"{table}: its numbers could be pixels or percentages. Round pixels, or write the % sign.")
     else:
         refuse(~is_fraction, "is in pixels, but others are in fractions. Use one unit.")
-        is_outside = np.abs(corners - 0.5).max(axis=1) > 0.5 + _SLACK
+        is_outside: Array = np.abs(corners - 0.5).max(axis=1) > 0.5 + _SLACK
         refuse(is_outside, "reaches outside the picture. It must start at its top left corner, not its centre.")
     return [Box(own, bool(in_pixels), row.where) for own, row in zip(corners, rows, strict=True)]

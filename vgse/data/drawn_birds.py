@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter, ImageOps
+from PIL import Image, ImageChops, ImageDraw, ImageFilter, ImageOps
 
 from vgse.arrays import Array
 
@@ -72,7 +72,7 @@ def _flat_bird(bird: Bird, rng: np.random.Generator) -> Image.Image:
     feathers = [_turned([(200, 275), end], (190, 280), wag) for end in [(20, 340), (40, 356), (44, 372)]]
     _fill(sheet, _turned(TAIL, (190, 280), wag), PAINTS[bird.tail], feathers, 3)
     _fill(sheet, BODY, PAINTS["grey"])
-    sheet.paste(PAINTS[bird.breast], mask=Image.fromarray(np.minimum(_stencil(BODY), _stencil(BREAST))))
+    sheet.paste(PAINTS[bird.breast], mask=ImageChops.darker(_stencil(BODY), _stencil(BREAST)))
 
     if bird.pattern == "barred":
         marks, width = [[(x - 25, 150), (x + 10, 220), (x + 15, 300)] for x in range(170, 350, 34)], 15

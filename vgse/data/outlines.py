@@ -69,7 +69,8 @@ def _mask_outline(file: Path, size: tuple[int, int]) -> Array | None:
 
 def _find_masks(folder: Path, root: Path, paths: Sequence[str]) -> dict[str, Path]:
     """Each image's mask: `rose/a.jpg` has `rose/a.png` or `rose/a.jpg.png`, in any format."""
-    files, by_stem, found = list_images(folder), defaultdict(list), {}
+    files, by_stem = list_images(folder), defaultdict(list)
+    found: dict[str, str] = {}
     if inside := [path for path in paths if (root / path).is_relative_to(folder)]:
         raise InputError(f"{folder}: the data set has {inside[0]} as a picture. Keep the masks outside the data set.")
     for file in files:
