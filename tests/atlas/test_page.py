@@ -120,8 +120,8 @@ def test_a_wrong_address_says_so(visit, awkward_run):
 def test_matched_phrases_and_controls_are_shown(visit, demo_run):
     page, table = visit(demo_run), demo_run.attribute_table
     page.evaluate("""() => {
-        classes[1].matched = [["red cap", [0, 2]], ["shy", []]];
-        atlas.results.metrics.controls = { random_directions: { seen: 12.5 } };
+        classes[1].matched = [["red cap", [0, 2], []], ["shy", [], []]];
+        atlas.results.metrics.controls = { random_directions: { seen_top1: 12.5, zsl_top1: null } };
     }""")
     go(page, "class/1")
     assert page.locator(".matched dt").all_text_contents() == ["“red cap”", "“shy”"]

@@ -85,7 +85,7 @@ def _attributes(run: StoredRun, shown: ShownPhotos, table: pd.DataFrame) -> list
             strengths = run.classes.profiles[:, number]
             attribute["usual"] = round(float(strengths.mean()), 4)
             attribute["holders"] = strongest(strengths * run.seen)
-            attribute["predicted"] = strongest(strengths * ~run.seen)
+            attribute["predicted"] = strongest(strengths * ~run.seen * (strengths > strengths.mean()))
         if run.spec.has_parts:
             attribute["part"] = int(run.part_model.part_of[number])
             attribute["swatch"] = (

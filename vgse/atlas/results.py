@@ -52,7 +52,7 @@ def class_pages(run: StoredRun, telling: list[list[int]], pictures: dict[int, li
             "seen": bool(run.seen[label]),
             "examples": int(examples[label]),
             "description": descriptions.get(name_key(name), "")[:LONGEST_DESCRIPTION],
-            "matched": run.matched_attributes.get(label, []),
+            "matched": [(one.phrase, one.on, one.off) for one in run.description_matches.get(label, [])],
             "photos": pictures.get(label, []),
             "attributes": [(number, round(float(table.profiles[label, number]), 4)) for number in telling[label]],
             "mix": [(int(donors[donor]), weight) for donor, weight in strongest(mixes[label])],

@@ -7,7 +7,7 @@ const nameTag = (attribute) => attribute.named_by && text("span.tag", NAMED_BY[a
 const swatch = (colour) => html("i.swatch", { style: `background: ${colour}` });
 const colourSwatch = (attribute) => attribute.swatch && swatch(attribute.swatch);
 const holderNames = ({ holders = [] }) => holders.slice(0, 3).map(([label]) => classes[label].name).join(" · ");
-const strengthText = (share) => (parts.length ? `strength ${decimal(share)}` : `${percent(share)} of its patches`);
+const strengthText = (share) => (parts.length ? `strength ${percent(share)}` : `${percent(share)} of its patches`);
 
 // By its id, its name or its part, or by a class that has it.
 function isFound(attribute) {

@@ -45,9 +45,10 @@ function fieldMarks({ marks }) {
 function matchedPhrases({ matched }) {
   const chip = (attribute) =>
     html("a.chip", { href: `#attribute/${attribute.id}` }, attribute.typical.slice(0, 1).map((patch) => tile(patch)), attribute.name);
-  const row = ([phrase, numbers]) => [
+  const chips = (numbers) => numbers.map((number) => chip(attributes[number]));
+  const row = ([phrase, on, off]) => [
     text("dt", `“${phrase}”`),
-    text("dd", numbers.length ? numbers.map((number) => chip(attributes[number])) : text("small", "matches no attribute")),
+    text("dd", chips(on), off.length > 0 && [text("small", "switches off"), chips(off)], !on.length && !off.length && text("small", "matches no attribute")),
   ];
   return matched.length > 0 && section("From its description", "The attributes that each phrase switches on.", text("dl.panel.matched", matched.map(row)));
 }
@@ -61,7 +62,7 @@ function classView(label) {
   const led = from && [...from.holders, ...from.predicted].find(([holder]) => holder === item.label);
   const shares = new Map([...(led ? [[from.number, led[1]]] : []), ...item.attributes]);
   const listed = [...shares.keys()].map((number) => attributes[number]).sort((one, other) => Boolean(one.background) - Boolean(other.background));
-  const note = ({ number, usual }) => `${item.seen ? "" : "predicted: "}${strengthText(shares.get(number))}, usually ${parts.length ? decimal(usual) : percent(usual)}`;
+  const note = ({ number, usual }) => `${item.seen ? "" : "predicted: "}${strengthText(shares.get(number))}, usually ${percent(usual)}`;
   const grid = (chosen) => text(item.seen ? "div.grid" : "div.grid.predicted", chosen.map((attribute) => attributeCard(attribute, note(attribute))));
   const examples = counted(item.examples, "example picture");
   const origin = !item.examples ? "what is known of the class" : donors.length ? `what is known of the class and from its ${examples}` : `its ${examples}`;

@@ -2,7 +2,7 @@
 // A patch is { photo, region }, and a plain photo is { photo }.
 
 const ROOM = { close: 1.05, context: 1.5, photo: Infinity };
-const LEAST_SIDE = { close: 0.15, context: 0.42, photo: 1 }; // of the photo, so that a small part can be placed
+const LEAST_SIDE = { close: 0.15, context: 0.52, photo: 1 }; // of the photo, so that a small part can be placed
 
 const photoUrl = (row) => `data:image/webp;base64,${photos[row].webp}`;
 const photoCaption = (row) => classes[photos[row].label]?.name ?? photos[row].path;

@@ -7,6 +7,7 @@ const METRICS = {
   harmonic: "Harmonic mean",
   ausuc: "Area under the curve",
 };
+const CONTROLS = { seen_top1: "Top-1 among seen classes", zsl_top1: "Top-1 among unseen classes" };
 const DEPARTURES = {
   "web-pretrained": "A model that it uses learned from more than ImageNet-1K, and may have met the unseen classes.",
   "imagenet-overlap": "Some unseen classes are among the ImageNet classes that the backbone learned.",
@@ -51,11 +52,10 @@ function confusionCard({ label, predicted, count, images, photos: examples }) {
 }
 
 // The same classifier on other inputs than the attributes.
-function controlsTable({ controls }) {
-  const labels = { seen_top1: "Among seen classes", zsl_top1: "Among unseen classes" };
+function controlsTable(controls) {
   const row = ([name, figures]) =>
-    text("tr", text("th", name.replaceAll("_", " ")), Object.keys(labels).map((key) => text("td", decimal(figures[key], 1))));
-  const head = text("tr", text("th", "It reads"), Object.values(labels).map((name) => text("td", name)));
+    text("tr", text("th", name.replaceAll("_", " ")), Object.keys(CONTROLS).map((key) => text("td", decimal(figures[key], 1))));
+  const head = text("tr", text("th", "It reads"), Object.values(CONTROLS).map((name) => text("td", name)));
   const table = text("table", head, Object.entries(controls).map(row));
   return section("Controls", "The same classifier on other inputs, to show what the attributes are worth.", text("div.panel.wide", table));
 }
@@ -82,7 +82,7 @@ function resultsView() {
       "div.figures",
       Object.entries(METRICS).map(([key, name]) => figure(decimal(metrics[key], 1), name, `validation ${decimal(metrics.validation[key], 1)}`)),
     ),
-    Object.keys(metrics.controls ?? {}).length > 0 && controlsTable(metrics),
+    metrics.controls && controlsTable(metrics.controls),
     text(
       "div.columns",
       curve.length > 0 &&
