@@ -5,9 +5,24 @@ from hypothesis import strategies as st
 
 from vgse.attributes.names import AttributeNames
 from vgse.knowledge.matching import attribute_groups, described_shares, match_description
+from vgse.knowledge.phrases import read_phrases
 
 PARTS = ["beak", "crown", "face", "nape", "breast", "belly", "wing", "wing", "wing tip", "legs", ""]
-TRAITS = ["black", "grey", "white", "buff", "brown", "red", "orange", "yellow", "blue", "barred", "hooked", ""]
+TRAITS = [
+    "black",
+    "grey",
+    "white",
+    "buff",
+    "brown",
+    "red",
+    "orange",
+    "yellow",
+    "blue",
+    "barred",
+    "hooked",
+    "small thin",
+    "",
+]
 PART_OF, TRAIT_OF = np.divmod(np.arange(len(PARTS) * len(TRAITS)), len(TRAITS))
 LABELS = [f"{TRAITS[trait]} {PARTS[part]}" for part, trait in zip(PART_OF, TRAIT_OF, strict=True)]
 NAMES, IS_COLOUR = AttributeNames(PARTS, PARTS, [TRAITS[trait] for trait in TRAIT_OF], LABELS), TRAIT_OF < 9
@@ -98,3 +113,8 @@ def test_shares_divide_a_part_and_leave_the_rest_unsaid():
 def test_a_written_table_reads_back(table, form, stop):
     text = stop.join(form.format(part=part, colours=" and ".join(sorted(own))) for part, own in table.items())
     assert switched(text) == {f"{colour} {part}" for part, own in table.items() for colour in own}
+
+
+def test_a_part_that_the_run_lacks_is_read_as_the_nearest_that_it_has():
+    phrases = read_phrases("red cap, red throat, red tail", ["face", "neck", "tail tip", "legs"], ["red"])
+    assert [set(phrase.parts) for phrase in phrases] == [{"face"}, {"neck"}, {"tail tip"}]

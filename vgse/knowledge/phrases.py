@@ -74,14 +74,15 @@ def _entries(kind: str, known: Collection[str], synonyms: dict[str, list[str]]) 
     """
     own: dict[tuple[str, ...], set[str]] = {}
     for word in filter(_stems, known):
-        pieces = [(stem,) for stem in _stems(word) if stem not in _WHOLE_OBJECT | _MARKINGS]
+        pieces = [(stem,) for stem in _stems(word) if stem not in {*_WHOLE_OBJECT, *_MARKINGS, *_stems("like shaped")}]
         for key in [_stems(word), *pieces]:
             own.setdefault(key, set()).add(word)
-    borrowed = {
-        _stems(word): {meaning for other in others for meaning in own.get(_stems(other), ())}
-        for word, others in synonyms.items()
-    }
-    return {key: (kind, frozenset(meanings)) for key, meanings in (borrowed | own).items()}
+    near = {_stems(word): [_stems(other) for other in others] for word, others in synonyms.items()}
+    borrowed = own
+    for _ in range(2):  # "cap" stands for "crown", and that for "face" in a run that has no crown.
+        found = {key: {word for other in others for word in borrowed.get(other, ())} for key, others in near.items()}
+        borrowed = found | {key: words for key, words in borrowed.items() if words}
+    return {key: (kind, frozenset(meanings)) for key, meanings in borrowed.items()}
 
 
 def _words(description: str, start: int, end: int, lexicon: Lexicon) -> Iterator[_Word]:
@@ -152,14 +153,17 @@ def _pairs(clause: list[_Word]) -> Iterator[list[_Word]]:
 
 
 def _phrase(description: str, words: list[_Word]) -> Phrase:
+    has_part = PART in _kinds(words)
+    telling = [word for word in words if has_part or word.text not in FILLERS]  # "A small bird" has no small beak.
+
     def meanings(kind: str) -> frozenset[str]:
-        return frozenset(meaning for word in words if word.kind == kind for meaning in word.meanings)
+        return frozenset(meaning for word in telling if word.kind == kind for meaning in word.meanings)
 
     shown = words[1:] if len(words) > 1 and words[0].text in ("and", "with", "but", "while", "whereas") else words
     return Phrase(
         description[shown[0].start : shown[-1].end],
         meanings(TRAIT),
         meanings(PART),
-        is_whole=PART not in _kinds(words) and (_is_plain(words) or _names_whole(words)),
+        is_whole=not has_part and (_is_plain(words) or _names_whole(words)),
         is_negated=any(word.text in NEGATIONS or word.text.endswith(("'t", "\u2019t")) for word in words),
     )

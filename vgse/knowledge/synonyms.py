@@ -24,11 +24,14 @@ TRAIT_SYNONYMS = _table(
 )
 PART_SYNONYMS = _table(
     """
-    bill, beak, mandible = beak, bill; crown, cap, crest, forehead = crown, head; face, cheek, mask = face, head
-    head, hood = crown, face, nape, throat; throat, chin, bib, gorget = throat, neck; nape, collar = nape, neck
+    bill, beak, mandible = beak, bill; cap, crest, forehead = crown, head; face, cheek, mask = face, head
+    crown = head, face
+    head, hood = crown, forehead, face, cheek, nape, throat
+    throat, chin, bib, gorget = throat, neck; nape, collar = nape, neck
     neck = neck, throat, nape; breast, chest = breast, chest; belly, abdomen, flank, vent = belly, abdomen
-    underparts, under parts, underside, below, underneath = breast, chest, belly, abdomen
-    upperparts, upper parts, above = back, wing; back, mantle, rump = back; wing, shoulder = wing
+    underparts, under parts, underside, below, underneath = breast, chest, belly, flank, abdomen
+    upperparts, upper parts, above = back, rump, shoulder, wing; back, mantle, rump = back
+    wing, shoulder = wing
     wingtip, wing tip, primaries = wing tip; leg, foot, feet, paw = legs, feet, paws; tail = tail
     leaf, leaves, foliage = leaves, leaf; stem, stalk = stem, stalk; petal = petals; eye = eye
     centre, center, middle, disc, disk = centre, stamens; tyre, tire = wheel; snout, muzzle, nose = snout, muzzle, nose

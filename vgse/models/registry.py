@@ -68,7 +68,7 @@ def _default_model(name: str) -> "ZeroShotModel":
     if name == ATTRIBUTES:
         raise InputError(
             f"The model '{name}' is trained in a run, which reports its own controls: "
-            f"`vgse evaluate RUN --set train.model={name}`. To compare other models, name them with --models."
+            f"`vgse train RUN --set train.model={name}`. To compare other models, name them with --models."
         )
     module_name, _, class_name = MODELS.get(name, name).partition(":")
     if not (class_name and all(part.isidentifier() for part in module_name.split("."))):
