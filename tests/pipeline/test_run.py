@@ -31,13 +31,13 @@ def test_the_demo_finds_each_planted_colour_on_one_part_and_no_colour_that_is_no
     model, images = run.part_model, run.images("test")
     strengths, part_of = run.profiles(images["key"].tolist())[:, model.is_colour], model.part_of[model.is_colour]
     colours = np.array(COLOURS)[model.trait_of[model.is_colour]]
-    planted, found = pd.DataFrame([birds[run.names[label]] for label in images["label"]]), set()
+    planted = pd.DataFrame([birds[run.names[label]] for label in images["label"]])
     for part in ("crown", "breast", "wing", "tail"):
         is_right = ((strengths > 0.25) == (planted[[part]].to_numpy() == colours)).mean(axis=0) > 0.9
-        assert set(colours[is_right & (part_of == np.bincount(part_of[is_right]).argmax())]) == set(planted[part])
-        found.add(frozenset(planted[part]))
-    for part in set(part_of):  # The face, beak and legs are grey or black on every bird.
-        assert any(set(colours[part_of == part]) <= own | {"grey", "black"} for own in found)
+        exact = [one for one in set(part_of) if is_right[part_of == one].all()]
+        assert set(planted[part]) in [set(colours[part_of == one]) for one in exact]
+    for colour, strongest in zip(colours, strengths.argmax(axis=0), strict=True):
+        assert colour in {*planted.iloc[strongest], "grey", "black"}  # The face, beak and legs are alike on all.
 
 
 def test_every_kind_of_image_gives_one_answer_from_any_thread(run, finished):
