@@ -61,7 +61,7 @@ def test_cards_come_in_order_and_open_their_attribute(visit, either_run):
 def test_the_atlas_opens_with_coloured_parts_that_lead_to_their_sections(visit, demo_run):
     page, parts = visit(demo_run), demo_run.attribute_table["part"].unique().tolist()
     assert page.locator(".legend a").all_text_contents() == page.locator(".part h2").all_text_contents() == parts
-    assert page.locator(".plate .filled").count() == page.locator(".plate .label").count() > 3
+    assert page.locator(".plate .filled").count() >= page.locator(".plate .label").count() > 3
     page.locator(".legend a").nth(2).click()
     page.wait_for_function("() => Math.abs(document.getElementById('part-3').getBoundingClientRect().top) < 100")
 

@@ -12,7 +12,7 @@ from skimage.draw import polygon2mask
 
 import vgse
 from vgse.atlas import odd_patch
-from vgse.atlas.part_photos import NO_PART, part_map, part_photo
+from vgse.atlas.part_photos import NO_PART, main_pieces, part_map, part_photo
 from vgse.atlas.photos import Photo
 from vgse.atlas.telling import best_of_each_part, distinction
 from vgse.pipeline.steps.cluster import fit_head
@@ -43,6 +43,9 @@ def test_an_outline_keeps_both_of_a_pair_and_a_large_hole():
     parts[1:8, 1:8], parts[2:7, 2:7], parts[9:11, 1:3], parts[9:11, 5:7] = 0, 1, 2, 2
     photo = Photo(Image.new("RGB", (72, 72)), parts.ravel()[REGIONS])
     assert [len(photo.outline(part)) for part in range(3)] == [2, 1, 2]
+    weights = np.ones((72, 72)) + (np.arange(72) > 24)
+    kept = main_pieces(np.where(photo.mask < 0, NO_PART, photo.mask), weights)
+    assert (kept[60, 12], kept[60, 36]) == (NO_PART, 2)
     x, y = (72 * photo.middle(0)).astype(int)
     assert photo.mask[y, x] == 0
 

@@ -12,7 +12,7 @@ import pandas as pd
 from vgse.arrays import Array, softmax
 from vgse.atlas import part_plots, plots
 from vgse.atlas.occlusion import Occlusion, named_regions
-from vgse.atlas.part_explanations import PartExplanation, explain_parts
+from vgse.atlas.part_explanations import LEAST_STRENGTH, PartExplanation, explain_parts
 from vgse.atlas.part_plots import Row
 from vgse.atlas.photos import Photo
 from vgse.atlas.run_photos import each_picture
@@ -31,7 +31,7 @@ DRAWN_SIZE = 400
 DRAWN_TERMS = 12
 SUM_NOTE = (
     "The classifier reads only attributes. Each adds its weight times the square root of its strength in the picture, "
-    "and these terms add up to the class's score exactly."
+    "and these terms add up to the class's score exactly. Grey names are attributes that the picture barely has."
 )
 MATCH_NOTE = (
     "These attributes are strong in the picture and in the class, and rare in other classes. They describe the match. "
@@ -152,9 +152,10 @@ def _sum_lines(run: StoredRun, found: PartExplanation, names: list[Label]) -> li
         Row(
             names[term.attribute].text,
             f"a{term.attribute}: weight {weights[term.attribute]:.2f}, strength {term.strength:.2f}"
-            + (", not in view" if term.region is None else ""),
+            + (", no outline" if term.region is None else ""),
             term.support,
             None if term.region is None else term.part,
+            is_faint=term.strength < LEAST_STRENGTH,
         )
         for term in terms[:DRAWN_TERMS]
     ]

@@ -1,12 +1,12 @@
 """Explaining a prediction by the attributes of the object's parts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from vgse.arrays import Array, softmax
-from vgse.atlas.part_photos import part_photo
-from vgse.atlas.part_sample import IN_VIEW, shows_attribute
+from vgse.atlas.part_photos import NO_PART, main_pieces, part_photo
+from vgse.atlas.part_sample import IN_VIEW, claimed_colours, shows_claims
 from vgse.atlas.photos import Photo
 from vgse.atlas.tables import Label
 from vgse.atlas.telling import best_of_each_part, distinction
@@ -21,7 +21,7 @@ UNNAMED_TRAIT, UNNAMED_PART = 0.4, 0.7  # What is left of an attribute's claim t
 
 @dataclass(frozen=True)
 class Term:
-    """One attribute in an explanation. `region` is the one that shows it best, or None if its part is not in view."""
+    """One attribute in an explanation. `region` is the one that shows it best, or None if its part has no outline."""
 
     attribute: int
     part: int
@@ -52,6 +52,8 @@ def explain_parts(
     chances = softmax(run.scorer.logits(run.classifier_row(picture)[None])[0, candidates])
     label, found = int(candidates[chances.argmax()]), model.find(patches)
     photo = part_photo(source, DRAWN_SIZE, patches.box[0], patches.box_mask[0], found.winners[0])
+    sureness = np.square(found.typicality[0].clip(0))[patches.box_mask[0]]  # that each pixel is of its part
+    photo = replace(photo, mask=main_pieces(photo.mask, sureness**2))  # A second piece would have no label.
     strengths, assignments = model.strengths(found)[0], model.assign(patches)[0]
 
     if (weights := _sum_weights(run)) is not None:
@@ -60,9 +62,11 @@ def explain_parts(
     else:
         support, bias = _favour(run, strengths, label, candidates), None
         is_clear = (strengths >= LEAST_STRENGTH) & (found.areas[0, model.part_of] >= IN_VIEW)
-        allowed = [number for number in np.flatnonzero(is_clear).tolist() if shows_attribute(model, number, photo)]
-        claims = support * _wording(run, names)
-        chosen = sorted(best_of_each_part(claims, model, DESCRIBED, allowed), key=lambda attribute: -support[attribute])
+        colours = claimed_colours(run)
+        allowed = [n for n in np.flatnonzero(is_clear).tolist() if shows_claims(photo, model.part_of[n], colours[n])]
+        sums, sizes = (np.bincount(photo.mask.ravel(), each, NO_PART) for each in (sureness.ravel(), None))
+        merits = support * _wording(run, names) * (sums / np.maximum(sizes, 1))[model.part_of]
+        chosen = sorted(best_of_each_part(merits, model, DESCRIBED, allowed), key=lambda attribute: -support[attribute])
 
     def term(attribute: int) -> Term:
         part = int(model.part_of[attribute])

@@ -51,6 +51,14 @@ def part_map(box_mask: Array, winners: Array, tones: Array) -> Array:
     return present[(votes / np.sqrt(votes.max(axis=(1, 2), keepdims=True))).argmax(axis=0)].astype(np.int16)
 
 
+def main_pieces(parts: Array, weights: Array) -> Array:
+    """A map of parts in which each keeps one connected piece: that whose pixels have the most `weights`."""
+    pieces = label(parts, background=NO_PART, connectivity=1)
+    totals, best = np.bincount(pieces.ravel(), weights.ravel())[pieces], np.zeros(NO_PART + 1)
+    np.maximum.at(best, parts, totals)
+    return np.where(totals >= best[parts], parts, NO_PART)
+
+
 def _spilled(is_off: Array, tones: Array) -> Array:
     """The background, with what the object's outer regions took in of it: pixels of its colour that join on to it."""
     if not is_off.any():

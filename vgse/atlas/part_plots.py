@@ -28,6 +28,7 @@ class Row(NamedTuple):
     detail: str
     value: float | None = None
     part: int | None = None
+    is_faint: bool = False
 
 
 def coloured_parts(photos: Sequence[tuple[str, Photo]], names: Sequence[str]) -> Plot:
@@ -73,7 +74,9 @@ def annotated(photo: Photo, title: str, rows: Sequence[Row], note: str) -> Plot:
         axes.set_ylim(len(rows) - 1 + margin, -margin)
         axes.set_axis_off()
     for height, row in enumerate(rows):
-        words.text(0.1, height, literal(row.name, 34), size=12, weight="bold", va="bottom")
+        words.text(
+            0.1, height, literal(row.name, 34), size=12, weight="bold", va="bottom", alpha=0.4 if row.is_faint else 1
+        )
         words.text(0.1, height + 0.06, literal(row.detail, 60), size=9, color=SOFT, va="top")
         if row.part is not None:
             _point_at(picture, tuple(places[row.part]), words, height)

@@ -74,6 +74,11 @@ class PatchSample:
         """The patches' vectors for the map."""
         return self.points
 
+    @property
+    def merit_for_showing(self) -> Array:
+        """What `typical` goes by, in the shape of `typicality`."""
+        return self.typicality
+
     def place(self, patch: int) -> tuple[int, int]:
         """A patch's row in the run's image table, and its region there."""
         return int(self.images.index[patch // self.regions]), int(patch % self.regions)
@@ -105,8 +110,9 @@ class PatchSample:
         A patch loses a little for each better one of its class, so that what classes share can be seen. It may gain a
         little if its photo is shown anyway, and once `MOST_PHOTOS` are, only an attribute's first may bring another.
         """
-        groups, labels = self._memberships(CANDIDATES), self.images["label"].to_numpy()
-        merits = [self.typicality.ravel()[group] for group in groups]
+        showing, labels = self.merit_for_showing, self.images["label"].to_numpy()
+        groups = self._memberships(CANDIDATES, showing)
+        merits = [showing.ravel()[group] for group in groups]
         patches = [group // self.winners.shape[1] for group in groups]
         is_shown, chosen = np.zeros(len(labels), bool), [list[int]() for _ in groups]
         for _ in range(most):

@@ -22,6 +22,7 @@ TYPICAL_PATCHES, TYPICAL_PARTS, PER_ATTRIBUTE = 1200, 3200, 8
 CLASS_PHOTOS, PER_CLASS = 420, 6
 OVERVIEW_PHOTOS, OVERVIEW_SIDE, OVERVIEW_BYTES = 7, 640, 40_000
 PIXELS, BYTES, LONGEST_SIDE = 100_000_000, 7_000_000, 384  # in all the photos, were they square; and of one photo
+SLIVER = 0.004  # of a photo. A part that is smaller gets no label.
 STEPS = 250  # across a photo, that an outline's corners are rounded to
 
 Example = tuple[int, int]  # An attribute, and a patch that should show it.
@@ -98,7 +99,7 @@ class ShownPhotos:
                 as_webp(photo.picture, *((OVERVIEW_SIDE, OVERVIEW_BYTES) if row in overview else limits)),
                 photo.picture.size,
                 {r: list(map(_in_steps, photo.outline(r))) for r in sorted(outlined[row]) if photo.has(r)},
-                {r: _in_steps(photo.middle(r)) for r in sorted(labelled[row]) if photo.has(r)},
+                {r: _in_steps(photo.middle(r)) for r in sorted(labelled[row]) if np.mean(photo.mask == r) >= SLIVER},
                 {attribute for attribute, region in claims[row].items() if sample.shows(attribute, photo, region)},
                 {r: Specimen(photo.close_up(r, CELL_SIZE), photo.detail(r), photo.colours(r)) for r in studied[row]},
             )
@@ -156,7 +157,8 @@ def _field_marks(sample: PartSample, telling: Sequence[Sequence[int]]) -> dict[i
         own, attributes = np.flatnonzero(labels == label), np.array(telling[label], int)
         parts = sample.head.part_of[attributes]
         has = (winners[own][:, parts] == attributes[:, None]).any(axis=2)
-        best = (has * (sample.strengths[own][:, attributes] + sample.clearness[own][:, parts])).sum(axis=1).argmax()
+        merits = (has * (sample.strengths[own][:, attributes] + sample.clearness[own][:, parts])).sum(axis=1)
+        best = (merits * sample.usualness[own]).argmax()
         patches = own[best] * sample.regions + parts
         marks[label] = list(zip(attributes[has[best]].tolist(), patches[has[best]].tolist(), strict=True))
     return marks

@@ -121,7 +121,8 @@ function uncross(items, length) {
 
 // A photo with labels down both sides, each with a line to its part.
 function plate(photo, marks, style) {
-  const placed = marks.map((mark) => ({ ...mark, at: photos[photo].middles[mark.region].map((value) => value / atlas.steps) }));
+  const { middles } = photos[photo];
+  const placed = marks.filter(({ region }) => middles[region]).map((mark) => ({ ...mark, at: middles[mark.region].map((value) => value / atlas.steps) }));
   placed.sort((one, other) => one.at[0] - other.at[0]);
   const [lines, labels] = [[], []];
   [placed.splice(0, Math.floor(placed.length / 2)), placed].forEach((column, side) => {
