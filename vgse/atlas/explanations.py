@@ -12,7 +12,7 @@ import pandas as pd
 from vgse.arrays import Array, softmax
 from vgse.atlas import part_plots, plots
 from vgse.atlas.occlusion import Occlusion, named_regions
-from vgse.atlas.part_explanations import LEAST_STRENGTH, PartExplanation, explain_parts
+from vgse.atlas.part_explanations import PartExplanation, explain_parts
 from vgse.atlas.part_plots import Row
 from vgse.atlas.photos import Photo
 from vgse.atlas.run_photos import each_picture
@@ -28,7 +28,7 @@ TABLE = "explanations.csv"
 COLUMNS = ["path", "picture", "class", "probability", "region", "support", "attribute", "name"]
 PART_COLUMNS = ["part", "strength"]
 DRAWN_SIZE = 400
-DRAWN_TERMS = 12
+DRAWN_TERMS, FAINT = 12, 0.2
 SUM_NOTE = (
     "The classifier reads only attributes. Each adds its weight times the square root of its strength in the picture, "
     "and these terms add up to the class's score exactly. Grey names are attributes that the picture barely has."
@@ -155,7 +155,7 @@ def _sum_lines(run: StoredRun, found: PartExplanation, names: list[Label]) -> li
             + (", no outline" if term.region is None else ""),
             term.support,
             None if term.region is None else term.part,
-            is_faint=term.strength < LEAST_STRENGTH,
+            is_faint=term.strength < FAINT,
         )
         for term in terms[:DRAWN_TERMS]
     ]

@@ -35,7 +35,7 @@ def compare_with_kmeans(run: StoredRun, kmeans_parts: PartModel | None, device: 
     return 100 * pd.DataFrame({method: _measures(run, sample, device) for method, sample in samples.items()})
 
 
-def _measures(run: StoredRun, sample: PatchSample, device: str) -> dict[str, float]:
+def _measures(run: StoredRun, sample: PatchSample, device: str) -> dict[str, np.floating]:
     merits = {"typical": sample.typicality, "random": np.random.default_rng(0).random(sample.winners.shape)}
     groups = {kind: sample.members(PER_ATTRIBUTE, merit) for kind, merit in merits.items()}
     patches, judged = _judged(run, sample, np.concatenate([one for found in groups.values() for one in found]), device)

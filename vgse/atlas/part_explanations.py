@@ -15,7 +15,7 @@ from vgse.encoders.extraction import Picture
 from vgse.store.reader import StoredRun
 
 DRAWN_SIZE = 480
-DESCRIBED, LEAST_STRENGTH = 5, 0.2
+DESCRIBED, LEAST_STRENGTH = 5, 0.3
 UNNAMED_TRAIT, UNNAMED_PART = 0.4, 0.7  # What is left of an attribute's claim to be shown, without a word for each.
 
 

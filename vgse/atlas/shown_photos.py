@@ -86,7 +86,7 @@ class ShownPhotos:
         sample, everything = self._sample, set(range(self._sample.regions))
         outlined = self._by_photo([*mapped, *(patch for _, patch in examples + pointed)])
         studied = self._by_photo([] if isinstance(sample, PartSample) else [patch for _, patch in examples])
-        labelled, claims = self._by_photo(patch for _, patch in pointed), defaultdict(dict)
+        labelled, claims = self._by_photo(patch for _, patch in pointed), defaultdict[int, dict[int, int]](dict)
         for attribute, patch in examples + pointed:
             row, region = sample.place(patch)
             claims[row][attribute] = region
