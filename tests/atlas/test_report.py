@@ -36,6 +36,14 @@ def test_the_results_agree_with_the_metrics(either_run, report):
     assert 100 * (unseen["right"] / unseen["images"]).mean() == pytest.approx(either_run.metrics["unseen"])
 
 
+def test_a_class_added_with_examples_is_not_said_to_be_built_from_others(awkward_run, drawings, report, tmp_path):
+    run = vgse.load(shutil.copytree(awkward_run.path, tmp_path / "run"))
+    run.add("new", examples=sorted((drawings / "red_plain_star").iterdir())[:2])
+    *_, unseen, added = report(run)["classes"]
+    assert (added["name"], added["examples"], added["mix"]) == ("new", 2, [])
+    assert unseen["mix"]
+
+
 def test_renames_apply_to_their_own_clustering_only(flat_run, report):
     renames, page = flat_run.path / "names.csv", flat_run.path / "report" / "index.html"
     written = renames.read_text().replace("a3,,", 'a3,"Stars, <all>",')

@@ -84,5 +84,5 @@ def _small_pieces(values: Array, share: float) -> Array:
 
 def part_colour(part: int) -> str:
     """A colour such as "#e04a3f". Parts with near numbers, which lie at a like height, get very different ones."""
-    channels = colorsys.hls_to_rgb((0.02 + part * 0.381966) % 1, (0.55, 0.42, 0.7)[part % 3], 0.85)
+    channels = colorsys.hls_to_rgb((0.02 + part * 0.381966) % 1, (0.55, 0.38, 0.52, 0.72)[part % 4], 0.85)
     return "#" + "".join(f"{round(255 * channel):02x}" for channel in channels)

@@ -44,8 +44,8 @@ def telling_attributes(run: StoredRun) -> list[list[int]]:
 def class_pages(run: StoredRun, telling: list[list[int]], pictures: dict[int, list[int]]) -> list[dict[str, Any]]:
     """`telling` and `pictures` list the attributes and the images to show for each class."""
     table, donors, descriptions = run.classes, np.flatnonzero(run.seen), _descriptions(run)
-    mixes = table.mix * (~run.seen & run.knowledge.covered.any(axis=1))[:, None]
     examples = np.bincount(run.images("example")["label"], minlength=len(run.names))
+    mixes = table.mix * (~run.seen & (examples == 0))[:, None]  # Example pictures count for at least as much as a mix.
     return [
         {
             "name": name,

@@ -49,11 +49,11 @@ function arrive() {
 search.addEventListener("input", () => {
   const { view, id } = address();
   state.query = search.value.trim();
+  focused = null;
   const isList = Object.hasOwn(VIEWS, view) && !id;
   history[isList ? "replaceState" : "pushState"](isList ? entry : null, "", withSearch(Object.hasOwn(VIEWS, view) ? (TABS[view] ?? view) : "attributes"));
   arrive();
   scrollTo(0, 0);
-  search.focus();
 });
 main.addEventListener("focusin", ({ target }) => (focused = target));
 addEventListener("hashchange", arrive);

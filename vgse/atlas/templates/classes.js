@@ -64,8 +64,7 @@ function classView(label) {
   const listed = [...shares.keys()].map((number) => attributes[number]).sort((one, other) => Boolean(one.background) - Boolean(other.background));
   const note = ({ number, usual }) => `${item.seen ? "" : "predicted: "}${strengthText(shares.get(number))}, usually ${percent(usual)}`;
   const grid = (chosen) => text(item.seen ? "div.grid" : "div.grid.predicted", chosen.map((attribute) => attributeCard(attribute, note(attribute))));
-  const examples = counted(item.examples, "example picture");
-  const origin = !item.examples ? "what is known of the class" : donors.length ? `what is known of the class and from its ${examples}` : `its ${examples}`;
+  const origin = `${item.examples ? `its ${counted(item.examples, "example picture")} and ` : ""}what is known of the class`;
   return [
     heading(
       [item.name, " ", unseenTag(item)],

@@ -132,7 +132,7 @@ function plate(photo, marks, style) {
     heights.forEach((height, index) => {
       const { at, href, name, region } = column[index];
       const line = `M${side},${height}L${at}`;
-      lines.push(svg("g", { "data-part": region }, svg("path", { class: "halo", d: line }), svg("path", { d: line }), svg("path", { class: "point", d: `M${at}h0` })));
+      lines.push(svg("g", { "data-part": region }, svg("path", { class: "halo", d: line }), svg("path", { d: line }), svg("path", { class: "point", d: `M${at}h0.0001` })));
       const properties = { href, title: name, "data-part": region, style: `top: ${100 * height}%; --part: ${parts[region].colour}` };
       labels.push(html(side ? "a.label.right" : "a.label.left", properties, text("span.one-line", name)));
     });
