@@ -21,6 +21,8 @@ LEAST_PART_SCORE, LEAST_MIXED_SCORE, LEAST_PATTERN_SCORE, LEAST_SHAPE_SCORE = 0.
 ROUGH, SMOOTH = 1.1, 0.8  # of the part's usual roughness
 SMOOTH_WORDS = ("plain", "smooth", "glossy", "short-haired", "hairless", "transparent", "slimy")
 MARKING_WORDS = ("striped", "spotted", "checked", "mottled", "streaked", "barred", "banded", "blotched", "dotted")
+# A word is scored against the mean of its list. These pad a short list, where any word would otherwise stand out.
+FILLERS = ("side", "surface", "edge", "top", "bottom", "middle", "front", "end", "inside", "outside", "corner", "rest")
 ONE_COLOUR, EACH_OF_TWO = 0.45, 0.25
 
 
@@ -115,9 +117,10 @@ def _part_words(
 def _fits(directions: Array, kind: Domain, appearance: Appearance, encode: Encode, is_one_kind: bool) -> Array:
     """How well each of a kind's words fits each part, as (parts, words): by SigLIP, and by where the part lies."""
     prompts = ("a {}'s {}", "a close-up photo of the {1} of a {0}.")
-    texts = encode([prompt.format(kind.name, word) for word in [*kind.parts, "side"] for prompt in prompts])
+    words = [*kind.parts, *FILLERS[: max(1, len(FILLERS) - len(kind.parts))]]
+    texts = encode([prompt.format(kind.name, word) for word in words for prompt in prompts])
     texts = texts.reshape(-1, len(prompts), texts.shape[1]).sum(axis=1)
-    fits = directions @ unit_rows(texts[:-1] - texts.mean(axis=0)).T
+    fits = directions @ unit_rows(texts[: len(kind.parts)] - texts.mean(axis=0)).T
     if kind.along and is_one_kind:
         behind = appearance.distances[fits[:, 0].argmax()]
         along = np.array([kind.along[word] for word in kind.parts])
