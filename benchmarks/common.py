@@ -10,7 +10,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("VGSE_TEST_DATA", ROOT.parent / "shared" / "data"))
 WORK = Path(os.environ.get("VGSE_BENCHMARK_RUNS", ROOT / "artifacts" / "benchmarks"))
-FLOWERS, CALTECH = DATA / "flowers102", DATA / "caltech101"
+BIRDS, FLOWERS, CALTECH = DATA / "birds100", DATA / "flowers102", DATA / "caltech101"
 SENTENCES, WORDS = FLOWERS / "sentence_embeddings.csv", DATA / "words" / "english-300.bin"
 
 
