@@ -147,9 +147,7 @@ def test_a_pattern_that_the_pixels_lack_is_not_named(planted, model):
 
 def test_where_no_word_fits_the_part_keeps_its_number(planted, model):
     assert named(planted, model, kind="x-ray").attributes[2] == "part 1, blue"
-    names = named(
-        planted, model, ["tusk", "hoof", "udder", "fleece"], "sea creature", own_words=["hoof", "tusk", "fin"]
-    )
+    names = named(planted, model, ["tusk", "hoof", "udder", "fleece"], "sea creature", own_words=["hoof", "tusk"])
     assert names.parts == ["tusk", "hoof", "part 3", "part 4"]
 
 

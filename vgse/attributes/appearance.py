@@ -16,8 +16,8 @@ class Appearance:
     Attributes:
         heights: How far down the picture each part lies, from 0 to 1.
         sides: Whether each part forms the objects' upper outline (up to 1) or their lower one (down to -1).
-        distances: The mean distance between two parts of one object, as (parts, parts).
-        colours: The median share of each of `COLOURS` in each look, as (parts, looks, colours).
+        distances: How far the second part's regions lie from the first part's centre, as (parts, parts).
+        colours: The share of each of `COLOURS` that nearly all of a look's pictures reach, as (parts, looks, colours).
         roughness: How much lightness varies within each look's regions, over the part's usual, as (parts, looks).
     """
 
@@ -30,15 +30,16 @@ class Appearance:
     @classmethod
     def of(cls, patches: Patches, found: FoundParts, shown: Array) -> "Appearance":
         """`shown` (pictures, parts, looks) is positive where a picture's part has that look."""
-        members = (found.winners[:, None] == np.arange(shown.shape[1])[:, None]).astype(np.float32)
-        values = np.dstack([patches.places, patches.tones[..., 3]]).astype(np.float32)
+        members, places = found.members, patches.places.astype(np.float32)
+        values = np.dstack([places, patches.tones[..., 3], np.square(places).sum(axis=2)])
         means = members @ values / np.maximum(members.sum(axis=2, keepdims=True), 1)
         places, in_view = means[..., :2], shown.any(axis=2) & members.any(axis=2)
-        gaps = np.linalg.norm(places[:, :, None] - places[:, None], axis=3)
-        roughness = _mean(means[..., 2:], shown > 0) / np.maximum(_mean(means[..., 2], in_view), 1e-6)[:, None]
+        scatter = means[..., 3] - np.square(places).sum(axis=2)
+        gaps = np.sqrt((np.square(places[:, :, None] - places[:, None]).sum(axis=3) + scatter[:, None]).clip(0))
+        roughness = _mean(means[..., 2:3], shown > 0) / np.maximum(_mean(means[..., 2], in_view), 1e-6)[:, None]
         colours = np.zeros((*shown.shape[1:], found.colours.shape[2]))
         for part, look in zip(*np.nonzero(shown.any(axis=0)), strict=True):
-            colours[part, look] = np.median(found.colours[shown[:, part, look] > 0, part], axis=0)
+            colours[part, look] = np.quantile(found.colours[shown[:, part, look] > 0, part], 0.15, axis=0)
         sides = _outline_sides(part_maps(patches, found), shown.shape[1])
         distances = _mean(gaps, in_view[:, :, None] & in_view[:, None])
         return cls(_mean(places[..., 1], in_view), sides, distances, colours, roughness)

@@ -8,7 +8,6 @@ from itertools import pairwise
 from vgse.attributes.parts import PartModel
 from vgse.regions.colours import COLOURS
 
-HEIGHTS = {2: ("upper", "lower"), 3: ("upper", "middle", "lower")}
 LEAST_STEP = 0.06  # of the picture's height, between parts that are called upper and lower
 
 
@@ -52,9 +51,9 @@ def _part_names(words: Sequence[str], heights: Sequence[float]) -> list[str]:
     for word in set(filter(None, words)):
         parts = sorted((part for part, other in enumerate(words) if other == word), key=heights.__getitem__)
         steps = [heights[lower] - heights[upper] for upper, lower in pairwise(parts)]
-        if len(parts) in HEIGHTS and min(steps) >= LEAST_STEP and " " not in word:
-            for part, height in zip(parts, HEIGHTS[len(parts)], strict=True):
-                names[part] = f"{height} {word}"
+        for end, height in ((0, "upper"), (-1, "lower")):
+            if steps and steps[end] >= LEAST_STEP:
+                names[parts[end]] = f"{height} {word}"
     return numbered(names)
 
 

@@ -15,15 +15,16 @@ from vgse.regions.colours import COLOURS
 Encode = Callable[[Sequence[str]], Array]  # From texts to their unit embeddings.
 
 LEAST_AREA, LEAST_PICTURES = 0.7, 3  # in regions, for a part to be looked at; and for a part or a look to be named
+LEAST_CLARITY = 0.65
 LEAST_SUPPORT, ONE_KIND = 0.5, 0.7  # shares of the pictures
 SIDE_WEIGHT, ALONG_WEIGHT, REPEAT_COST = 0.1, 0.3, 0.035
-LEAST_PART_SCORE, LEAST_MIXED_SCORE, LEAST_PATTERN_SCORE, LEAST_SHAPE_SCORE = 0.0, 0.08, 0.08, 0.12
+LEAST_PART_SCORE, LEAST_MIXED_SCORE, LEAST_PATTERN_SCORE, LEAST_SHAPE_SCORE = 0.0, 0.1, 0.1, 0.13
 ROUGH, SMOOTH = 1.1, 0.8  # of the part's usual roughness
 SMOOTH_WORDS = ("plain", "smooth", "glossy", "short-haired", "hairless", "transparent", "slimy")
 MARKING_WORDS = ("striped", "spotted", "checked", "mottled", "streaked", "barred", "banded", "blotched", "dotted")
 # A word is scored against the mean of its list. These pad a short list, where any word would otherwise stand out.
 FILLERS = ("side", "surface", "edge", "top", "bottom", "middle", "front", "end", "inside", "outside", "corner", "rest")
-ONE_COLOUR, EACH_OF_TWO = 0.45, 0.25
+ONE_COLOUR, EACH_OF_TWO = 0.4, 0.2
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,14 @@ class Studied:
 
 
 def shown_looks(found: FoundParts, looks: Array) -> Array:
-    """`looks` (pictures, parts, looks), with 0 for all but the likeliest look, and for parts hardly in view."""
-    return looks * (looks == looks.max(axis=2, keepdims=True)) * (found.areas >= LEAST_AREA)[..., None]
+    """`looks` (pictures, parts, looks), with 0 for all but the likeliest look, and for parts that are not clear.
+
+    A part is clear in a picture if it is large enough, and nearly as typical as in its best pictures.
+    """
+    members = found.members
+    clarity = (members @ found.typicality[..., None])[..., 0] / (members.sum(axis=2) + 1)
+    is_clear = (found.areas >= LEAST_AREA) & (clarity >= LEAST_CLARITY * np.quantile(clarity, 0.99, axis=0))
+    return looks * (looks == looks.max(axis=2, keepdims=True)) * is_clear[..., None]
 
 
 def pictures_to_study(shown: Array, most: int) -> Array:
@@ -123,6 +130,7 @@ def _fits(directions: Array, kind: Domain, appearance: Appearance, encode: Encod
     fits = directions @ unit_rows(texts[: len(kind.parts)] - texts.mean(axis=0)).T
     if kind.along and is_one_kind:
         behind = appearance.distances[fits[:, 0].argmax()]
+        behind = behind - behind.min()
         along = np.array([kind.along[word] for word in kind.parts])
         fits -= ALONG_WEIGHT * (np.abs(behind[:, None] / max(behind.max(), 1e-6) - along) - 0.1).clip(0)
     return fits + SIDE_WEIGHT * np.outer(appearance.sides, [kind.side(word) for word in kind.parts])
@@ -158,7 +166,7 @@ def _look_words(
 
 
 def _colour_words(shares: Array) -> str:
-    """The colour, or the two colours, that most of a look's pictures have."""
+    """The colour, or the two colours, that nearly all of a look's pictures have."""
     first, second = np.argsort(-shares, kind="stable")[:2]
     if shares[second] >= EACH_OF_TWO:
         return " and ".join(COLOURS[colour] for colour in sorted((first, second)))

@@ -12,18 +12,18 @@ from vgse.attributes import losses
 from vgse.attributes.look_discovery import fit_looks
 from vgse.attributes.neighbours import agreed_centres, patch_neighbours, spherical_kmeans
 from vgse.attributes.objects import ObjectFinder, fit_finder
-from vgse.attributes.parts import OWN_MEAN_SHARE, FoundParts, Objects, PartModel, Parts, in_batches
+from vgse.attributes.parts import FoundParts, Objects, PartModel, Parts, in_batches
 from vgse.regions.colours import COLOURS
 from vgse.regions.patches import Patches
 from vgse.settings import Cluster
 
 MOST_PICTURES, MOST_PATCHES = 1500, 30_000  # for the parts; the looks learn from all
-IDENTITY_DIRECTIONS = 12
+IDENTITY_DIRECTIONS, OWN_SHARE = 12, 0.7
 BATCH, RATE = 1024, 0.05
 FIRST_SHARPNESS, LAST_SHARPNESS = 3.0, 8.0
-FEW_PARTS, USUAL_PARTS, MIXED_PARTS = 10, 18, 40
+FEW_PARTS, USUAL_PARTS, MIXED_PARTS = 10, 18, 60
 MOST_SCATTER = 0.35  # Birds have 0.2, and flowers, whose petals repeat, 0.6.
-LEAST_LIKENESS = 0.47  # Sets of birds or of flowers have about 0.6, and caltech101 0.4.
+LEAST_LIKENESS = 0.47  # The mean cosine between pictures: about 0.6 for birds or flowers, and 0.4 for caltech101.
 LEAST_ATTRIBUTES_A_PART, LOOKS_SHARE = 6, 0.41
 PICTURES_A_LOOK, MOST_LOOKS = 10, 16
 CLEAR_COLOUR, LEAST_PICTURES_SHARE = 0.3, 0.002
@@ -53,9 +53,12 @@ def discover_parts(
     """
     rng, finder = np.random.default_rng(seed), fit_finder(patches)
     some = np.sort(rng.permutation(len(patches))[:MOST_PICTURES])
-    space = _part_space(patches, finder, options.dimensions)
+    is_mixed = np.square(unit_rows(images.astype(np.float32)).mean(axis=0)).sum() < LEAST_LIKENESS
+    space = _part_space(patches, finder, options.dimensions, is_mixed)
     sample = _draw(patches, some, labels, finder, space, options.centre_focus, rng)
-    count = options.parts or min(_how_many_parts(sample, images), -(-options.attributes // LEAST_ATTRIBUTES_A_PART))
+    count = options.parts or min(
+        MIXED_PARTS if is_mixed else _parts_of_one_kind(sample), -(-options.attributes // LEAST_ATTRIBUTES_A_PART)
+    )
     count = min(count, len(sample.points), max(options.attributes // 2, 1))
     if options.method == "kmeans":
         centres = spherical_kmeans(sample.points, count, seed)
@@ -72,20 +75,30 @@ def discover_parts(
     return PartModel(finder, parts, looks, *np.nonzero(np.hstack([colours, np.ones((count, per_part), bool)])))
 
 
-def _part_space(patches: Patches, finder: ObjectFinder, dimensions: int) -> Parts:
-    """A half-whitened space without the directions in which whole objects differ, which tell kinds and not parts."""
+def _part_space(patches: Patches, finder: ObjectFinder, dimensions: int, is_mixed: bool) -> Parts:
+    """A half-whitened space for the parts.
+
+    For one kind of object, it leaves out how whole objects differ, so that all beaks meet. Mixed kinds keep that, since
+    a wheel and a wing are different parts.
+    """
+    own_share, left_out = (0.0, 0) if is_mixed else (OWN_SHARE, IDENTITY_DIRECTIONS)
     batches = [Objects.of(few, finder) for few in in_batches(patches[:: -(-len(patches) // 500)])]
     means = np.concatenate([objects.means for objects in batches])
     mean = means.mean(axis=0)
-    identity = np.linalg.svd(means - mean, full_matrices=False)[2][: min(IDENTITY_DIRECTIONS, len(mean) // 8)]
+    identity = np.linalg.svd(means - mean, full_matrices=False)[2][: min(left_out, len(mean) // 8)]
     rows = np.concatenate(
-        [(one.features - mean - OWN_MEAN_SHARE * (one.means - mean)[:, None])[one.sureness > 0] for one in batches]
+        [(one.features - mean - own_share * (one.means - mean)[:, None])[one.sureness > 0] for one in batches]
     )
     rows -= rows @ identity.T @ identity
     kept = min(dimensions, len(mean) - len(identity))
     variances, directions = scipy.linalg.eigh(rows.T @ rows, subset_by_index=(len(mean) - kept, len(mean) - 1))
     variances = np.maximum(variances, 1e-4 * variances[-1] + 1e-12)
-    return Parts(mean, np.ascontiguousarray(directions / variances**0.25, np.float32), np.empty(0))
+    return Parts(
+        mean,
+        np.array(own_share, np.float32),
+        np.ascontiguousarray(directions / variances**0.25, np.float32),
+        np.empty(0),
+    )
 
 
 def _draw(
@@ -111,10 +124,8 @@ def _draw(
     return _Sample(np.concatenate(points)[chosen], pictures[rows[chosen]], places[chosen])
 
 
-def _how_many_parts(sample: _Sample, images: Array) -> int:
-    """Many for mixed kinds of object. For one kind, few if its parts repeat all over it, and else the usual number."""
-    if np.square(unit_rows(images.astype(np.float32)).mean(axis=0)).sum() < LEAST_LIKENESS:
-        return MIXED_PARTS
+def _parts_of_one_kind(sample: _Sample) -> int:
+    """Few if the object's parts repeat all over it, and else the usual number."""
     winners = (sample.points @ spherical_kmeans(sample.points, min(FEW_PARTS, len(sample.points)), 0).T).argmax(axis=1)
     of_parts, of_objects = (
         _scatter(sample.places, key) for key in (sample.pictures * FEW_PARTS + winners, sample.pictures)

@@ -14,7 +14,6 @@ from vgse.regions.colours import COLOURS
 from vgse.regions.patches import Patches
 
 PICTURES_AT_ONCE = 32
-OWN_MEAN_SHARE = 0.7
 PART_SHARPNESS, LOOK_SHARPNESS = 14.0, 5.0
 HALF_PRESENT = 0.1  # The area, in regions that are surely on the object, at which a part is half present.
 
@@ -40,15 +39,19 @@ class Objects:
 
 @dataclass(frozen=True)
 class Parts:
-    """A space that tells where on an object a region is, whatever the object. Each part is one of its `centres`."""
+    """A space that tells where on an object a region is, whatever the object. Each part is one of its `centres`.
+
+    A region's feature loses the `mean`, and `own_share` of what sets its whole object apart from that.
+    """
 
     mean: Array
+    own_share: Array
     projection: Array
     centres: Array
 
     def embed(self, objects: Objects) -> Array:
-        """Unit vectors as (pictures, regions, dimensions). Most of what an object's regions share is taken away."""
-        offsets = self.mean + OWN_MEAN_SHARE * (objects.means - self.mean)
+        """Unit vectors as (pictures, regions, dimensions)."""
+        offsets = self.mean + self.own_share * (objects.means - self.mean)
         return unit_rows(objects.features @ self.projection - (offsets @ self.projection)[:, None])
 
 
@@ -88,6 +91,11 @@ class FoundParts:
             _as_shares(colours),
             unit_rows(weights @ objects.features),
         )
+
+    @property
+    def members(self) -> Array:
+        """1 where a region belongs to a part and else 0, as (pictures, parts, regions)."""
+        return (self.winners[:, None] == np.arange(self.areas.shape[1])[:, None]).astype(np.float32)
 
     @property
     def presence(self) -> Array:

@@ -25,7 +25,7 @@ from vgse.training import seeded
 log = logging.getLogger(__name__)
 
 MEASURED_PICTURES = 1500
-STUDIED_A_PART = 6
+STUDIED_A_PART, MOST_STUDIED = 8, 200
 
 
 def build(job: Job) -> Built:
@@ -58,7 +58,7 @@ def _study(job: Job, images: pd.DataFrame, shown: Array) -> naming.Studied:
 
     run, parts = job.run, shown.shape[1]
     encoder = AreaEncoder(run.spec.namer, job.encoders.device)
-    chosen = images.iloc[naming.pictures_to_study(shown, STUDIED_A_PART * parts)]
+    chosen = images.iloc[naming.pictures_to_study(shown, min(STUDIED_A_PART * parts, MOST_STUDIED))]
 
     def embed(row: int, photo: Photo) -> tuple[Array, Array]:
         return encoder.embed(photo.picture, photo.mask, parts)
