@@ -22,7 +22,7 @@ IDENTITY_DIRECTIONS, OWN_SHARE = 12, 0.7
 BATCH, RATE = 1024, 0.05
 FIRST_SHARPNESS, LAST_SHARPNESS = 3.0, 8.0
 FEW_PARTS, USUAL_PARTS, MIXED_PARTS = 10, 18, 60
-MOST_SCATTER = 0.35  # Birds have 0.2, and flowers, whose petals repeat, 0.6.
+MOST_SCATTER = 0.4  # Birds have 0.2, and flowers, whose petals repeat, 0.6.
 LEAST_LIKENESS = 0.47  # The mean cosine between pictures: about 0.6 for birds or flowers, and 0.4 for caltech101.
 LEAST_ATTRIBUTES_A_PART, LOOKS_SHARE = 6, 0.41
 PICTURES_A_LOOK, MOST_LOOKS = 10, 16
@@ -126,11 +126,14 @@ def _draw(
 
 def _parts_of_one_kind(sample: _Sample) -> int:
     """Few if the object's parts repeat all over it, and else the usual number."""
-    winners = (sample.points @ spherical_kmeans(sample.points, min(FEW_PARTS, len(sample.points)), 0).T).argmax(axis=1)
-    of_parts, of_objects = (
-        _scatter(sample.places, key) for key in (sample.pictures * FEW_PARTS + winners, sample.pictures)
-    )
-    return USUAL_PARTS if of_parts <= MOST_SCATTER * of_objects else FEW_PARTS
+    return USUAL_PARTS if _relative_scatter(sample) <= MOST_SCATTER else FEW_PARTS
+
+
+def _relative_scatter(sample: _Sample) -> float:
+    """How widely a typical part lies scattered within a picture, as a share of the whole object's scatter."""
+    winners = (sample.points @ agreed_centres(sample.points, min(FEW_PARTS, len(sample.points)), 0).T).argmax(axis=1)
+    of_parts = [_scatter(sample.places[winners == part], sample.pictures[winners == part]) for part in set(winners)]
+    return float(np.median(of_parts)) / max(_scatter(sample.places, sample.pictures), 1e-9)
 
 
 def _scatter(places: Array, keys: Array) -> float:
