@@ -11,7 +11,7 @@ from vgse.pipeline import runner
 AWKWARD = ['<img src=x onerror="document.title=1">', "a & b <!--", "$x_{1$ 日本語", "{{ 7 * 7 }} 'q'"]
 DESCRIPTION = "</script><script>document.title=2</script> \u2028 & more"
 SMALL = {
-    "extract.backbone": "test_resnet.r160_in1k",
+    "extract.backbone": "resnet18.a1_in1k",
     "report.names": False,
     "report.points": 100,
     "cluster.attributes": 8,
