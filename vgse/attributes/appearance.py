@@ -33,7 +33,7 @@ class Appearance:
         members, places = found.members, patches.places.astype(np.float32)
         values = np.dstack([places, patches.tones[..., 3], np.square(places).sum(axis=2)])
         means = members @ values / np.maximum(members.sum(axis=2, keepdims=True), 1)
-        places, in_view = means[..., :2], shown.any(axis=2) & members.any(axis=2)
+        places, in_view = means[..., :2], np.asarray(shown.any(axis=2) & members.any(axis=2))
         scatter = means[..., 3] - np.square(places).sum(axis=2)
         gaps = np.sqrt((np.square(places[:, :, None] - places[:, None]).sum(axis=3) + scatter[:, None]).clip(0))
         roughness = _mean(means[..., 2:3], shown > 0) / np.maximum(_mean(means[..., 2], in_view), 1e-6)[:, None]

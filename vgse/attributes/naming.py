@@ -74,7 +74,7 @@ def choose_words(
     """
     kinds = domains()
     votes = (studied.pictures @ encode([f"a photo of a {kind.name}." for kind in kinds]).T).argmax(axis=1)
-    in_view = studied.shown.any(axis=2)
+    in_view = np.asarray(studied.shown.any(axis=2))
     if np.bincount(votes).max() >= ONE_KIND * len(votes):
         votes[:] = np.bincount(votes).argmax()
     if own_words:

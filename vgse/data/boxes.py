@@ -137,7 +137,7 @@ def _boxes(table: Path, rows: list[_Row], has_sizes: bool) -> list[Box]:
     refuse([len(numbers) != 4 or None in numbers for numbers in parsed], "needs four numbers.")
     numbers = np.array(parsed, float)
     corners = np.c_[numbers[:, :2], numbers[:, :2] + numbers[:, 2:]] if has_sizes else numbers
-    refuse((corners[:, 2:] <= corners[:, :2]).any(axis=1), "has no width or no height.")
+    refuse((corners[:, 2:] - corners[:, :2]).min(axis=1) <= 0, "has no width or no height.")
     is_fraction: Array = numbers.max(axis=1) <= 1 + _SLACK
     if in_pixels := 2 * is_fraction.sum() < len(rows):
         refuse(is_fraction, "is in fractions, but others are in pixels. Use one unit.")

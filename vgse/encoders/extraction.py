@@ -132,7 +132,7 @@ def process(sources: Sequence[ImageSource | Indexed], cutter: Cutter, backbone: 
         if isinstance(source, Indexed):
             if not source.path.is_file() or content_key(source.path) != source.key:
                 raise InputError(f"{source.path}: changed or gone since it was indexed. Use `vgse run` on the data.")
-            source, outline = source.path, source.outline
+            outline, source = source.outline, source.path
         try:
             results.append(cutter.cut(source, outline))
         except InputError as error:
