@@ -43,10 +43,10 @@ def test_a_class_is_known_by_its_description_alone(described):
     assert set(run.metrics["validation"].values()) == {None}
     for name, colour in COLOURS.items():
         label = run.names.index(name)
-        (_, matched), unmatched = run.matched_attributes[label]
-        assert run.attribute_weights[label].argmax() in matched
-        assert {run.model_names.trait_words[attribute] for attribute in matched} == {colour}
-        assert unmatched == ("sings at dawn", [])
+        matched, unmatched = run.description_matches[label]
+        assert run.attribute_weights[label].argmax() in matched.on
+        assert {run.model_names.trait_words[attribute] for attribute in matched.on} == {colour}
+        assert (unmatched.phrase, unmatched.on) == ("sings at dawn", [])
     assert vgse.compare(described.out, models="prototype")["harmonic"][0] == pytest.approx(run.metrics["harmonic"])
 
 

@@ -39,9 +39,7 @@ class _Builder:
         self.plan, self.folder, self.module, self.reuse = plan, plan.folder, module, reuse
         stored = self.folder.snapshot() if self.folder.started else None
         self.stored_spec = stored.spec if stored else None
-        self.records = (
-            dict(stored.records) if stored else {}
-        )  # Of the stored steps, or of the drafts that replace them.
+        self.records = dict(stored.records) if stored else {}  # A draft's record replaces the stored one.
         self.usable_before = set(stored.spec.usable(stored.records)) if stored else set()
         self.drafts: dict[str, Record] = {}
 

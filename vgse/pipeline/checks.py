@@ -20,7 +20,7 @@ def check_input(
     settings, index, spec = run.settings, run.index, run.spec
     if "cluster" in wanted:
         check_classes(index)
-        patches = sum(image.split == "train" for image in index.images) * settings.segment.grid**2
+        patches = sum(image.split == "train" for image in index.images) * spec.backbone.regions
         check_patches(spec, int(patches * SMALLEST_FOLD) if index.classes else patches)
     if "train" in wanted and settings.train.model == "attributes" and not spec.has_parts:
         raise InputError("train.model=attributes reads the attributes of parts, which need extract.mode=object.")

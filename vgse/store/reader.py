@@ -283,14 +283,8 @@ class StoredRun:
         return np.concatenate([picture.image, *roots], dtype=np.float32)
 
     @cached_property
-    def matched_attributes(self) -> dict[int, list[tuple[str, list[int]]]]:
-        """For each described class's label, the phrases of its description with the attributes that they switch on."""
-        matches = self.description_matches.items()
-        return {label: [(match.phrase, match.on) for match in found] for label, found in matches}
-
-    @cached_property
     def description_matches(self) -> dict[int, list[Match]]:
-        """The same, with the attributes that denials switch off. A run without parts matches nothing."""
+        """For each described class's label, its phrases with the attributes that they match. Empty without parts."""
         texts = self.summary("knowledge").get("descriptions", {}) if self.names else {}
         return {
             label: match_description(texts[name], self.model_names, self.part_model.part_of, self.part_model.is_colour)

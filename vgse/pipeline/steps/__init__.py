@@ -1,1 +1,1 @@
-"""One module a step. Each has `build(contents, folder)`, which writes its files and returns a `Built`."""
+"""One module a step. Each has `build(job)`, which writes its files into `job.folder` and returns a `Built`."""
