@@ -79,6 +79,8 @@ def test_harmless_columns_change_nothing_and_are_shown(table):
     [
         ({"label": species, "camera": lambda i: i // 6}, "--group-column 'camera'", {"group_column": "none"}),
         ({"label": species, "hive_id": lambda i: i // 6}, "--group-column 'hive_id'", {"group_column": "hive_id"}),
+        ({"label": species, "Tier": lambda i: f"M-{i // 6}"}, "--group-column 'Tier'", {"group_column": "Tier"}),
+        ({"label": species, "paciente": lambda i: i % 12}, "--group-column 'paciente'", {"group_column": "none"}),
         ({"label": lambda i: i % 3, "breed": species}, "'label', 'breed' could be", {"class_column": "breed"}),
         ({"category": lambda i: "ab"[i % 3 > 0], "species": species}, "could be the", {"class_column": "species"}),
         ({"class": lambda i: "abcd"[i % 4], "kind": species}, "in the column 'kind'", {"class_column": "kind"}),

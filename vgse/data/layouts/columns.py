@@ -1,6 +1,7 @@
 """Choosing the class, split and group columns of a path table, or refusing where the choice would be a guess."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,7 @@ _PERHAPS_GROUP = re.compile(
     "(site|location|station|camera|session|scene|clip|track|series|study|case|slide|scan|exam|visit|person|user|donor"
     f"|animal|plant|sample|observation|encounter|event|batch|album|hospital|k?fold|cvfold|original|parent){_ID}"
 )
+_SERIAL = re.compile(r"([^\W\d_]+)[ _-]?\d+")  # Such as P017.
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +106,7 @@ def group_column(
     for column in likely:
         if all(other.determines(column) for other in likely):  # A patient, rather than one of their lesions.
             return column
-    possible = list(filter(_may_be_group, tying))
+    possible = [column for column in tying if _has_group_title(column) or _has_group_values(column, labels)]
     if (doubtful := likely or possible) and not is_split:
         raise InputError(
             f"{table}: must images that share a value of {_titles(doubtful)} stay on one side of the split?\n"
@@ -113,12 +115,22 @@ def group_column(
     return None
 
 
-def _may_be_group(column: Column) -> bool:
+def _has_group_title(column: Column) -> bool:
     """Whether the title is like `site`, `hive_id` or `source_video`."""
     last_word = name_words(column.title)[-1]
     return bool(
         _PERHAPS_GROUP.fullmatch(column.key) or _GROUP.fullmatch(last_word) or last_word in ("id", "uid", "uuid")
     )
+
+
+def _has_group_values(column: Column, labels: Column) -> bool:
+    """Whether most rows share their value with another, and the values are serial codes or each lie in one class."""
+    counts = Counter(filter(None, column.cells))
+    if 2 * sum(count for count in counts.values() if count > 1) <= len(column.cells):
+        return False
+    prefixes = {found and found[1] for found in map(_SERIAL.fullmatch, counts)}
+    classes_of_values = {(cell, label) for cell, label in zip(column.cells, labels.cells, strict=True) if cell}
+    return (len(prefixes) == 1 and None not in prefixes) or len(classes_of_values) == len(counts)
 
 
 def _named(table: Path, columns: list[Column], wanted: str, flag: str) -> Column | None:
