@@ -2,7 +2,7 @@ import io
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageEnhance
 
 from vgse.data.copies import SIGNATURE_SIZE, copy_families, find_copies, signature
 from vgse.data.images import find_images, open_image
@@ -40,6 +40,15 @@ def test_planted_copies_are_found_and_nothing_else(scale, quality):
 def test_flipped_and_turned_copies_are_found(turn):
     pictures = scenes(12)
     queries = [copy_of(picture.transpose(turn), 0.6, 75) for picture in pictures[4:]]
+    assert find_copies(signatures(queries), signatures(pictures[:8])).tolist() == [4, 5, 6, 7, -1, -1, -1, -1]
+
+
+@pytest.mark.parametrize(
+    ("change", "factor"), [(ImageEnhance.Brightness, 0.6), (ImageEnhance.Brightness, 1.1), (ImageEnhance.Contrast, 0.6)]
+)
+def test_lightened_and_darkened_copies_are_found(change, factor):
+    pictures = scenes(12)
+    queries = [change(picture).enhance(factor).transpose(Image.Transpose.FLIP_LEFT_RIGHT) for picture in pictures[4:]]
     assert find_copies(signatures(queries), signatures(pictures[:8])).tolist() == [4, 5, 6, 7, -1, -1, -1, -1]
 
 

@@ -1,4 +1,4 @@
-"""Finding copies of a picture, whether resized, re-compressed, flipped or turned by quarters."""
+"""Finding copies of a picture, whether resized, re-compressed, flipped, turned by quarters, lightened or darkened."""
 
 from collections.abc import Callable, Iterator
 
@@ -15,6 +15,9 @@ _MAX_LAYOUT_DISTANCE = 40
 _MAX_COLOUR_SHIFT = 30  # levels of 255
 _MAX_LOCAL_CHANGE = 20  # levels of 255: a small new object in an unchanged scene is more
 _MAX_DETAIL_SHARE = 0.17
+
+# Standard deviations of grey: of a typical photo, and of one so plain that more contrast would only show its noise.
+_USUAL_CONTRAST, _LEAST_CONTRAST = 45, 12
 
 _SYMMETRIES = 8  # Four quarter turns, each with and without a mirror.
 _CANDIDATES = 2 * _SYMMETRIES  # A symmetric picture fills eight places by itself.
@@ -72,10 +75,29 @@ def _matches(
 
     `is_wanted` takes such a pair of row arrays, and says which pairs are worth comparing.
     """
+    if len(queries) and len(references):
+        yield from _matches_as_lit(queries, references, is_wanted)
+        yield from _matches_as_lit(_evenly_lit(queries), _evenly_lit(references), is_wanted)
+
+
+def _evenly_lit(signatures: Array) -> Array:
+    """The signatures that the pictures would have with one brightness and contrast. Plain ones stay as they are."""
+    lit = np.empty_like(signatures)
+    for start in range(0, len(signatures), _BLOCK):
+        rows = signatures[start : start + _BLOCK].astype(np.float32)
+        grey = rows[:, : _SIDE**2]
+        mean, contrast = grey.mean(axis=1, keepdims=True), grey.std(axis=1, keepdims=True)
+        even = 128 + (rows - mean) * _USUAL_CONTRAST / np.maximum(contrast, _LEAST_CONTRAST)
+        lit[start : start + _BLOCK] = np.where(contrast > _LEAST_CONTRAST, even, rows).round().clip(0, 255)
+    return lit
+
+
+def _matches_as_lit(
+    queries: Array, references: Array, is_wanted: Callable[[Array, Array], Array]
+) -> Iterator[tuple[Array, Array]]:
+    """As `_matches`, for copies of the same brightness and contrast."""
     from scipy.spatial import KDTree
 
-    if not len(queries) or not len(references):
-        return
     cells = _cell_colours(references)
     tree = KDTree(np.concatenate([_search_keys(_orient(cells, symmetry)) for symmetry in range(_SYMMETRIES)]))
     keys = _search_keys(_cell_colours(queries))
