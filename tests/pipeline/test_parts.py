@@ -62,12 +62,14 @@ def test_an_export_has_the_names_with_renames_that_no_atlas_has_seen(parts_proje
         assert len(export["attribute_ids"]) == export["profiles"].shape[1]
 
 
-def test_one_picture_a_class(parts_project):
+def test_one_picture_a_class(parts_project, finished_parts):
     for file in parts_project.images.glob("*/0[1-5].jpg"):
         file.unlink()
     run = parts_project.run(settings={"cluster.attributes": 400, "cluster.parts": 0}, until="report")
-    answers = run.predict(parts_project.images / BOXED, top=9)
-    assert answers["probability"].sum() == pytest.approx(1, abs=1e-4)
+    fresh = [file for name in run.seen.index[run.seen] for file in (finished_parts.images / name).glob("0[1-5].jpg")]
+    answers = run.predict(fresh, top=1)
+    assert len(answers) == 35
+    assert answers["seen"].mean() > 0.75
 
 
 @pytest.mark.parametrize(("drawn", "blank"), [(6, 0), (1, 0), (0, 1), (0, 4), (3, 3)])
