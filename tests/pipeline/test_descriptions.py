@@ -1,5 +1,6 @@
 """Runs with parts whose unseen classes have only a description, and the classifier that reads only attributes."""
 
+import re
 import shutil
 
 import numpy as np
@@ -50,11 +51,12 @@ def test_a_class_is_known_by_its_description_alone(described):
     assert vgse.compare(described.out, models="prototype")["harmonic"][0] == pytest.approx(run.metrics["harmonic"])
 
 
-def test_adding_a_described_class_retunes_nothing(copied):
+def test_adding_a_described_class_retunes_nothing(copied, caplog):
     run = vgse.load(copied.out)
     with pytest.raises(vgse.InputError, match=r"'wug' matches no attribute.* such as .*blue"):
         run.add("wug", description="Sings at dawn")
-    rebuilt = copied.rebuilt_by(lambda: run.add("wug", description="Ivory all over"))
+    rebuilt = copied.rebuilt_by(lambda: run.add("wug", description="Ivory all over, with a red crown"))
+    assert re.search(r"match no attribute: .*'a red crown'.* parts have no names", caplog.text)
     assert rebuilt.isdisjoint({"cluster", "relations", "validation"})
     stored = open_run(copied.out)
     assert stored.model_names.trait_words[stored.attribute_weights[-1].argmax()] == "white"

@@ -28,10 +28,13 @@ def matched_descriptions(run: StoredRun, has_examples: Array) -> Descriptions | 
             f"The description of {some_names(lost)} matches no attribute, and nothing else is known of that class. "
             f"{_advice(run)}"
         )
+    unread = [match.phrase for found in matches.values() for match in found if not (match.on or match.off)]
     if is_unmatched.any():
         log.warning(
             "The description of %s matches no attribute. %s", some_names(names[is_unmatched].tolist()), _advice(run)
         )
+    elif unread and not any(run.model_names.part_words):
+        log.warning("These phrases match no attribute: %s. %s", some_names(unread), _advice(run))
     reliance = run.summary("knowledge")["reliance"]
     return Descriptions(shares, np.array([reliance.get(name, 0) for name in run.names]) * ~is_unmatched, groups)
 
@@ -42,6 +45,7 @@ def _advice(run: StoredRun) -> str:
     )
     if not parts:
         return (
-            f"This run's parts have no names, so describe the whole object, in words such as {', '.join(traits[:13])}."
+            f"This run's parts have no names, so describe the whole object, in words such as {', '.join(traits[:13])}. "
+            f"To name them, delete {run.path / 'name'} and run `vgse report {run.path} --set report.names=true`."
         )
     return f"Give a colour or pattern ({', '.join(traits[:13])}) with a part ({', '.join(parts)})."
