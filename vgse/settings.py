@@ -70,7 +70,7 @@ class Cluster(Section):
     class_weight: float = Field(default=1, ge=0)
     semantic_weight: float = Field(default=1, ge=0)
     sharing_weight: float = Field(default=3, ge=0)
-    retention_weight: float = Field(default=5, ge=0)
+    retention_weight: float = Field(default=3, ge=0)
     max_patches: int = Field(default=600_000, ge=100)
     folds: int = Field(default=5, ge=1, le=10)
 

@@ -17,7 +17,7 @@ Encode = Callable[[Sequence[str]], Array]  # From texts to their unit embeddings
 LEAST_AREA, LEAST_PICTURES = 0.7, 3  # in regions, for a part to be looked at; and for a part or a look to be named
 LEAST_CLARITY = 0.65
 LEAST_SUPPORT, ONE_KIND = 0.5, 0.7  # shares of the pictures
-SIDE_WEIGHT, ALONG_WEIGHT, REPEAT_COST = 0.1, 0.3, 0.035
+SIDE_WEIGHT, ALONG_WEIGHT, REPEAT_COST, SMALL_REPEAT_COST = 0.1, 0.3, 0.08, 0.15
 LEAST_PART_SCORE, LEAST_MIXED_SCORE, LEAST_PATTERN_SCORE, LEAST_SHAPE_SCORE = 0.0, 0.1, 0.1, 0.13
 ROUGH, SMOOTH = 1.1, 0.8  # of the part's usual roughness
 SMOOTH_WORDS = ("plain", "smooth", "glossy", "short-haired", "hairless", "transparent", "slimy")
@@ -112,8 +112,9 @@ def _part_words(
         fits[:, [words.index(word) for word in kind.parts]] = _fits(directions, kind, appearance, encode, is_one_kind)
         scores = np.where(is_allowed & (owners == number), fits, scores)
 
-    repeats = np.minimum(np.arange(len(directions)), 2)
-    rows, columns = linear_sum_assignment(np.hstack([scores - REPEAT_COST * n for n in repeats]), maximize=True)
+    is_small = np.array([[word in kind.small for word in words] for kind in kinds])[owners, np.arange(len(words))]
+    again = scores - np.where(is_small, SMALL_REPEAT_COST, REPEAT_COST)
+    rows, columns = linear_sum_assignment(np.hstack([scores, *[again] * len(scores)]), maximize=True)
     least = LEAST_PART_SCORE if is_one_kind and kinds[owners.max()].along else LEAST_MIXED_SCORE
     return [
         (kinds[owners[part, word]], words[word]) if scores[part, word] >= least else None

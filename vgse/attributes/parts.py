@@ -14,7 +14,7 @@ from vgse.regions.colours import COLOURS
 from vgse.regions.patches import Patches
 
 PICTURES_AT_ONCE = 32
-PART_SHARPNESS, LOOK_SHARPNESS = 14.0, 5.0
+PART_SHARPNESS, LOOK_SHARPNESS = 14.0, 4.0
 HALF_PRESENT = 0.1  # The area, in regions that are surely on the object, at which a part is half present.
 
 

@@ -20,6 +20,7 @@ class Domain:
     bottom: Sequence[str] = ()
     patterns: Sequence[str] = PATTERNS
     bare: Sequence[str] = ()
+    small: Sequence[str] = ()
     shapes: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def side(self, part: str) -> int:

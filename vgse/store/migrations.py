@@ -24,7 +24,7 @@ ADDED_SETTINGS: dict[str, Any] = {
     "extract.image_text": "",
     "extract.objects": "auto",
     "cluster.parts": 0,
-    "cluster.retention_weight": 5,
+    "cluster.retention_weight": 3,
     "train.per_class": 10,
 }
 
