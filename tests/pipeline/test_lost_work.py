@@ -22,7 +22,8 @@ def state(path):
     return run.settings, run.names, run.metrics, [array.tobytes() for array in arrays]
 
 
-def test_a_refused_rerun_leaves_the_model(project, tmp_path):
+def test_a_refused_rerun_leaves_the_model(either_project, tmp_path):
+    project = either_project
     before = state(project.out)
     (project.images / "green_plain_star").mkdir()
     (project.images / "green_plain_star" / "empty.jpg").touch()
@@ -141,7 +142,8 @@ def test_a_name_near_another_is_refused_unless_marked_new(project, drawings):
 
 
 @pytest.mark.parametrize("deleted", ["shards", "shards/features-*/*"])
-def test_extract_makes_deleted_shards_again_and_nothing_else(project, tmp_path, deleted):
+def test_extract_makes_deleted_shards_again_and_nothing_else(either_project, tmp_path, deleted):
+    project = either_project
     shutil.rmtree(next(project.out.glob(deleted)))
     assert len(vgse.load(project.out).predict(project.images / "red_plain_circle", top=1)) == 6
     assert "extract   stale" in status(project.out)

@@ -5,11 +5,14 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
 import torch
 from PIL import Image
 
 import vgse
+from vgse.arrays import unit_rows
 from vgse.atlas.renames import clustering_id
+from vgse.exports.from_run import export_run
 from vgse.pipeline import runner
 from vgse.pipeline.summary import status
 from vgse.store.reader import open_run
@@ -60,6 +63,18 @@ def test_an_export_has_the_names_with_renames_that_no_atlas_has_seen(parts_proje
         first, _, *rest = stored.model_names.attributes
         assert export["attribute_names"].tolist() == [first, "mine", *rest]
         assert len(export["attribute_ids"]) == export["profiles"].shape[1]
+
+
+@pytest.mark.parametrize("fold_width", [5, 60])
+def test_an_xlsa17_export_has_one_width_whatever_its_fold_found(finished_parts, tmp_path, fold_width):
+    run = open_run(finished_parts.out)
+    planted = np.zeros((7, fold_width), np.float32)
+    planted[:, -5:] = unit_rows(np.random.default_rng(0).random((7, 5)))
+    run.relations.embeddings[0] = planted
+    export_run(run, tmp_path / "xlsa", None, run.model_names.attributes)
+    whole, inner = (scipy.io.loadmat(tmp_path / "xlsa" / f"{name}_splits.mat")["att"] for name in ("att", "val"))
+    assert inner.shape == whole.shape == (run.head.count, 9)
+    np.testing.assert_allclose(inner[:, run.seen].T @ inner[:, run.seen], planted @ planted.T, atol=1e-5)
 
 
 def test_one_picture_a_class(parts_project, finished_parts):

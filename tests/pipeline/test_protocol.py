@@ -76,7 +76,8 @@ def mirror_each(folder):
         ImageOps.mirror(Image.open(file)).save(file.with_stem(f"{file.stem}-mirrored"))
 
 
-def test_mirrored_copies_stay_together_in_the_split_and_in_the_folds(project):
+def test_mirrored_copies_stay_together_in_the_split_and_in_the_folds(either_project):
+    project = either_project
     mirror_each(project.images)
     project.run(until="cluster")
     run = open_run(project.out)
@@ -125,14 +126,15 @@ def test_unlabelled_images_are_learned_from_and_reported(project):
     assert run.metrics["zsl_top1"] > 80
 
 
-def test_compare_gives_the_runs_own_figures_with_examples_and_unlabelled_images(project):
+def test_compare_gives_the_runs_own_figures_with_examples_and_unlabelled_images(either_project):
+    project = either_project
     run = project.run(unlabelled=project.images / "blue_plain_circle")
     run.add("extra", examples=sorted((project.images / "red_striped_star").iterdir())[:2])
     row, metrics = vgse.compare(project.out, models="vsd-gzsl").iloc[0], run.metrics
 
     assert row[list(METRIC_LABELS)].tolist() == pytest.approx([metrics[key] for key in METRIC_LABELS], abs=0.01)
     assert row.validation_harmonic == pytest.approx(metrics["validation"]["harmonic"])
-    assert row.departures == "transductive, few-shot"
+    assert row.departures.removeprefix("web-pretrained, ") == "transductive, few-shot"
 
     (problem,) = run_problems(project.out, class_split=1)
     assert problem.inputs.example_labels.tolist() == [problem.names.index("extra")] * 2

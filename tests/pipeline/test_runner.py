@@ -66,7 +66,8 @@ def test_reuse_extracts_nothing(project, monkeypatch):
     assert project.learned(project.run(out=project.home / "other", reuse=project.out).path) == project.learned()
 
 
-def test_a_moved_run_without_its_inputs_predicts_exports_and_trains(project, finished, tmp_path):
+def test_a_moved_run_without_its_inputs_predicts_exports_and_trains(either_project, finished, tmp_path):
+    project = either_project
     picture = finished.images / "blue_plain_circle" / "00.jpg"
     expected = vgse.load(project.out).predict(picture)
     moved = shutil.move(project.out, tmp_path / "moved")

@@ -35,8 +35,7 @@ def _images(run: StoredRun, order: Array) -> ImageExport:
     found = run.image_features(rows["key"][readable].tolist())
     features = np.zeros((len(rows), found.shape[1]), np.float32)
     features[readable] = found
-    embeddings = run.classes.embeddings.copy()
-    embeddings[run.seen] = run.relations.embeddings[0]
+    embeddings = _with_width(run.classes.mix @ run.relations.embeddings[0], run.classes.embeddings.shape[1])
     return ImageExport(
         features,
         position[rows["label"]],
@@ -48,3 +47,9 @@ def _images(run: StoredRun, order: Array) -> ImageExport:
         validation_embeddings=embeddings[order],
         keep_order=published,
     )
+
+
+def _with_width(table: Array, width: int) -> Array:
+    """`table` less its weakest columns, or with columns of zeros. A fold may find other attributes than the run."""
+    kept = table[:, np.sort(np.argsort(-np.square(table).sum(axis=0))[:width])]
+    return np.pad(kept, [(0, 0), (0, width - kept.shape[1])])
