@@ -79,8 +79,8 @@ def _train(
     inputs, weights, wanted, parts = tensor(points), tensor(presence), tensor(targets), np.arange(len(points))[:, None]
     centres = tensor(start).requires_grad_()
     classifier = tensor(np.zeros((start[..., 0].size, 1 if labels is None else labels.max() + 1), np.float32))
-    readout = {"params": [classifier.requires_grad_()], "lr": READOUT_RATE}
-    optimiser = torch.optim.Adam([{"params": [centres]}, readout], fused=True)
+    groups: list[dict] = [{"params": [centres]}, {"params": [classifier.requires_grad_()], "lr": READOUT_RATE}]
+    optimiser = torch.optim.Adam(groups, fused=True)
     odds = None if labels is None else balanced_weights(labels)
     for step, batch in enumerate(rng.choice(pictures, (options.steps, BATCH), p=odds)):
         directions = LOOK_SHARPNESS * functional.normalize(centres, dim=2).mT
