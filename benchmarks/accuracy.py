@@ -12,20 +12,25 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from common import CALTECH, FLOWERS, SENTENCES, WORDS, WORK
+from common import BIRDS, CALTECH, FLOWERS, SENTENCES, WORDS, WORK
 
 import vgse
-from vgse.encoders.text import DEFAULT_TEXT_MODEL, encode_texts
+from vgse.encoders.text import encode_texts
 from vgse.evaluation.metrics import zero_shot_metrics
 from vgse.store.reader import open_run
 
 PROFILES_ONLY = {"embed.relation": "smo", "embed.anchors": False}
+RESNET = {"config": "resnet"}
 ROWS = {
-    "sentences": ("flowers", {"knowledge": SENTENCES}),
-    "flower-names": ("flowers", {}),
-    "descriptions": ("flowers", {"knowledge": FLOWERS / "descriptions.csv"}),
-    "caltech-names": ("caltech", {}),
-    "word-vectors": ("caltech-less-gerenuk", {"knowledge": WORDS}),
+    "birds": ("birds", {}),
+    "birds-table": ("birds", {"knowledge": BIRDS / "attributes.csv"}),
+    "birds-descriptions": ("birds-hidden", {"knowledge": WORK / "hidden-descriptions.csv"}),
+    "flowers-sentences": ("flowers", {"knowledge": SENTENCES}),
+    "sentences": ("flowers", RESNET | {"knowledge": SENTENCES}),
+    "flower-names": ("flowers", RESNET),
+    "descriptions": ("flowers", RESNET | {"knowledge": FLOWERS / "descriptions.csv"}),
+    "caltech-names": ("caltech", RESNET),
+    "word-vectors": ("caltech-less-gerenuk", RESNET | {"knowledge": WORDS}),
     "siglip": ("flowers", {"config": "siglip"}),
 }
 HEAD_ABLATIONS = [{"cluster.method": "kmeans"}]
@@ -46,7 +51,7 @@ def linked(folder: Path, paths: list[Path]) -> Path:
 
 def data_set(name: str, split: int | None) -> tuple[Path, list[str]]:
     """The images and the unseen classes: the given ones, or as many drawn at random."""
-    home = FLOWERS if name == "flowers" else CALTECH
+    home = {"birds": BIRDS, "flowers": FLOWERS, "caltech": CALTECH}[name.partition("-")[0]]
     images, unseen = home / "images", (home / "unseen.txt").read_text().split()
     if name == "caltech-less-gerenuk":
         images = linked(WORK / "images" / name, [path for path in images.iterdir() if path.name != "gerenuk"])
@@ -54,13 +59,26 @@ def data_set(name: str, split: int | None) -> tuple[Path, list[str]]:
     if split is not None:
         classes = sorted(path.name for path in images.iterdir())
         unseen = np.random.default_rng(split).choice(classes, len(unseen), replace=False).tolist()
-    return images, unseen
+    return with_hidden_names(images, unseen, split) if name == "birds-hidden" else (images, unseen)
+
+
+def with_hidden_names(images: Path, unseen: list[str], split: int | None) -> tuple[Path, list[str]]:
+    """The birds with their unseen classes called class_00 and so on. Only those get a description."""
+    hidden, folder = (
+        {name: f"class_{number:02}" for number, name in enumerate(unseen)},
+        WORK / "images" / f"hid-{split}",
+    )
+    for path in images.iterdir():
+        linked(folder / hidden.get(path.name, path.name), list(path.iterdir()))
+    descriptions = pd.read_csv(BIRDS / "descriptions.csv", index_col=0).loc[unseen].rename(hidden)
+    descriptions.to_csv(ROWS["birds-descriptions"][1]["knowledge"])
+    return folder, list(hidden.values())
 
 
 def run_row(row: str, split: int | None = None, name: str | None = None, **changes) -> vgse.Run:
     data, options = ROWS[row]
     images, unseen = data_set(data, split)
-    features = WORK / ("flowers-siglip" if row == "siglip" else data.partition("-")[0])
+    features = WORK / f"features-{data.partition('-')[0]}-{options.get('config', 'default')}"
     if not features.exists():
         vgse.run(data_set(data.partition("-")[0], None)[0], features, until="extract", config=options.get("config", ()))
     out = WORK / (name or f"{row}-{'given' if split is None else split}")
@@ -74,7 +92,10 @@ def figures(metrics: dict) -> dict[str, float]:
 def siglip_alone(loaded: vgse.Run) -> dict[str, dict[str, float]]:
     """The image-text score with nothing learned: with the usual prompt, and with the run's own."""
     run = open_run(loaded.path)
-    plain = encode_texts(DEFAULT_TEXT_MODEL, [f"a photo of a {name.replace('_', ' ')}." for name in run.names])
+    plain = encode_texts(
+        (run.spec.image_text or run.spec.backbone).name,
+        [f"a photo of a {name.replace('_', ' ')}." for name in run.names],
+    )
     test = run.images("test")
     images, labels = run.image_features(test["key"].tolist())[:, : plain.shape[1]], test["label"].to_numpy()
     texts = {"plain SigLIP": plain, "SigLIP, our prompts": run.knowledge.anchors[0]}
@@ -102,8 +123,11 @@ def measure(row: str, split: int | None) -> dict[str, dict[str, float]]:
     found["VSD-GZSL"] = figures(run.metrics) | {"calibration error": run.metrics["calibration_error"]}
     if row == "word-vectors":
         found |= {f"ESZSL on {kind}": outside_model(run, kind) for kind in ("discovered", "knowledge")}
-    if row == "siglip":
+    if row in ("birds", "siglip"):
         found |= siglip_alone(run)
+    if row.startswith("birds"):
+        metrics = make(set={"train.model": "attributes"}).metrics
+        found |= {name: figures(own) | {"seen classes": own["seen_top1"]} for name, own in metrics["controls"].items()}
     if row == "siglip" or (row == "flower-names" and split is None):
         for uneven in (False, True) if split is None else (False,):
             found["unlabelled" + ", uneven" * uneven] = figures(make(unlabelled=unlabelled_pool(run, uneven)).metrics)

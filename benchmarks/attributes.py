@@ -1,8 +1,8 @@
 """The quality of a finished run's attributes, beside k-means on the same features.
 
-    python benchmarks/attributes.py RUN [odd-patch] [planted] [faithfulness]
+    python benchmarks/attributes.py RUN [odd-patch] [faithfulness]
 
-`planted` is for a run of `vgse demo`. docs/atlas.md gives each method.
+`faithfulness` is for runs without parts. docs/atlas.md gives each method.
 """
 
 import argparse
@@ -14,8 +14,6 @@ import pandas as pd
 import vgse
 from vgse.atlas.explanations import explain_one
 from vgse.atlas.occlusion import blurred, named_regions
-from vgse.atlas.odd_patch import samples_beside_kmeans
-from vgse.attributes.quality import planted_matches
 from vgse.store.encoders import RunEncoders
 from vgse.store.reader import StoredRun, open_run
 
@@ -24,22 +22,6 @@ EXPLAINED = 50
 
 def odd_patch(run: StoredRun) -> pd.DataFrame:
     return vgse.load(run.path).odd_patch_test().round(1)
-
-
-def planted(run: StoredRun) -> pd.DataFrame:
-    """How many discovered attributes match each planted one, and how many of those have its word in their name."""
-    truth = pd.read_csv(run.path / "demo" / "attributes.csv", index_col=0).loc[run.names]
-    names, table = vgse.load(run.path).attribute_table["name"], {}
-    for method, sample in samples_beside_kmeans(run).items():
-        counts = sample.class_counts()
-        matches = planted_matches(counts, truth.to_numpy(bool)[: counts.shape[1]])
-        table[method] = matches.sum(axis=0)
-        if method == "attributes":
-            named = [[word in names[f"a{number}"] for word in truth.columns] for number in range(sample.count)]
-            table["rightly named"] = (matches & named).sum(axis=0)
-    found = pd.DataFrame(table, truth.columns)
-    found.loc["planted attributes with any, %"] = (100 * (found > 0).mean()).round().astype(int)
-    return found
 
 
 def faithfulness(run: StoredRun) -> pd.DataFrame:
@@ -61,7 +43,7 @@ def faithfulness(run: StoredRun) -> pd.DataFrame:
     )
 
 
-MEASURES = {"odd-patch": odd_patch, "planted": planted, "faithfulness": faithfulness}
+MEASURES = {"odd-patch": odd_patch, "faithfulness": faithfulness}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -71,6 +53,6 @@ if __name__ == "__main__":
     if unknown := set(arguments.measures) - set(MEASURES):
         parser.error(f"unknown measure: {unknown.pop()}")
     run = open_run(arguments.run)
-    allowed = {"odd-patch": True, "planted": (run.path / "demo").is_dir(), "faithfulness": bool(run.names)}
+    allowed = {"odd-patch": True, "faithfulness": bool(run.names) and not run.spec.has_parts}
     for name in arguments.measures or filter(allowed.__getitem__, MEASURES):
         print(f"{name}\n{MEASURES[name](run).to_string()}\n", flush=True)

@@ -1,6 +1,8 @@
 """Time and peak memory of every command and Python call, beside the baselines, in one run.
 
-python benchmarks/speed.py [extract] [flowers] [calls] [scale]
+python benchmarks/speed.py [default] [extract] [flowers] [calls] [scale]
+
+All but `default` time the `resnet` recipe.
 """
 
 import re
@@ -13,7 +15,8 @@ from literal import baseline_seconds, literal_photo_seconds
 
 PHOTOS = sorted((DATA / "photos").glob("*.jpg"))
 FLOWER_RUN = WORK / "speed-flowers"
-FLOWER_DATA = [FLOWERS / "images", "--unseen", FLOWERS / "unseen.txt", "--knowledge", SENTENCES]
+RESNET = ["--config", "resnet"]
+FLOWER_DATA = [FLOWERS / "images", *RESNET, "--unseen", FLOWERS / "unseen.txt", "--knowledge", SENTENCES]
 
 
 def show(what: str, cost: Cost, unit: float, note: str = "") -> None:
@@ -40,12 +43,22 @@ def photo_folder(count: int):
     return folder
 
 
+def default(unit: float) -> None:
+    """The default recipe. Its predictions are those of the run that `accuracy.py birds` leaves."""
+    run, out = WORK / "birds-given", ["--out", fresh("speed-photos"), "--until", "extract"]
+    vgse_command("predict", run, PHOTOS[0])  # Converts the networks.
+    show("run --until extract, 240 photos", vgse_command("run", photo_folder(240), *out), unit)
+    show("predict, 1 photo", vgse_command("predict", run, PHOTOS[0]), unit)
+    show("predict, 60 photos", vgse_command("predict", run, photo_folder(60)), unit)
+    show("demo", vgse_command("demo", "--out", fresh("speed-demo")), unit)
+
+
 def extract(unit: float) -> None:
     eager = baseline_seconds("eager")
     print(f"Eager ResNet-50 on whole images: {1000 * eager:.0f} ms an image")
-    vgse_command("run", photo_folder(2), "--out", fresh("speed-photos"), "--until", "extract")  # Converts the backbone.
+    vgse_command("run", photo_folder(2), "--out", fresh("speed-photos"), "--until", "extract", *RESNET)  # Converts it.
     for count in (240, 2400):
-        cost = vgse_command("run", photo_folder(count), "--out", fresh("speed-photos"), "--until", "extract")
+        cost = vgse_command("run", photo_folder(count), "--out", fresh("speed-photos"), "--until", "extract", *RESNET)
         each = cost.seconds / count
         show(
             f"run --until extract, {count} photos", cost, unit, f"{unit / each:.1f}x literal, {eager / each:.1f}x eager"
@@ -54,7 +67,7 @@ def extract(unit: float) -> None:
 
 def flowers(unit: float) -> None:
     fresh(FLOWER_RUN.name)
-    reuse = ["--reuse", WORK / "flowers"] if (WORK / "flowers").exists() else []
+    reuse = ["--reuse", features] if (features := WORK / "features-flowers-resnet").exists() else []
     vgse_command("run", *FLOWER_DATA, "--out", FLOWER_RUN, "--until", "extract", *reuse)
     cost = vgse_command("evaluate", FLOWER_RUN)
     show("cluster to evaluate, flowers", cost, unit, steps(cost))
@@ -80,7 +93,6 @@ def calls(unit: float) -> None:
         "export xlsa17": ["export", FLOWER_RUN, "--to", scratch / "xlsa"],
         "add, 60 examples": ["add", copy, "mixed", "--examples", DATA / "photos"],
         "compare --models eszsl": ["compare", FLOWER_RUN, "--models", "eszsl"],
-        "demo": ["demo", "--out", scratch / "demo"],
     }.items():
         show(what, vgse_command(*arguments), unit)
 
@@ -115,5 +127,5 @@ def scale(unit: float) -> None:
 if __name__ == "__main__":
     unit = literal_photo_seconds()
     print(f"One literal photo: {1000 * unit:.0f} ms")
-    for part in sys.argv[1:] or ["extract", "flowers", "calls", "scale"]:
-        {"extract": extract, "flowers": flowers, "calls": calls, "scale": scale}[part](unit)
+    for part in sys.argv[1:] or ["default", "extract", "flowers", "calls", "scale"]:
+        {"default": default, "extract": extract, "flowers": flowers, "calls": calls, "scale": scale}[part](unit)

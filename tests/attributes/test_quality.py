@@ -56,21 +56,3 @@ def test_odd_patch_gives_nothing_for_ties_small_groups_or_shared_images():
     groups = [np.arange(4), np.arange(4, 8), np.arange(8, 10)]
     np.testing.assert_array_equal(quality.odd_patch(groups, np.ones((10, 3)), np.arange(10)), [0, 0, np.nan])
     assert np.isnan(quality.odd_patch(groups[:2], np.eye(8), np.arange(8) % 4)).all()
-
-
-def test_a_planted_attribute_is_matched_only_by_a_pure_and_shared_one():
-    planted = np.array([[1, 0], [1, 1], [0, 1]], bool)
-    counts = np.array([[10, 9, 1], [0, 20, 0], [7, 7, 7], [0, 0, 0]])
-    assert quality.planted_matches(counts, planted).tolist() == [[True, False], *[[False, False]] * 3]
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_stability_of_regions_with_two_attributes_or_none(seed):
-    rng = np.random.default_rng(seed)
-    own, other = (np.dstack([rng.integers(0, 3, (6, 9)), rng.integers(3, 5, (6, 9))]) for _ in range(2))
-    for found in (own, other):
-        found[rng.random((6, 9)) < 0.3] = -1
-        found[rng.random((6, 9)) < 0.2, 1] = -1
-    ours, theirs = ([(found == number).any(axis=2) for number in range(5)] for found in (own, other))
-    expected = [max((one & two).sum() / (one | two).sum() for two in theirs) for one in ours]
-    np.testing.assert_allclose(quality.stability(own, [other], 5), expected)

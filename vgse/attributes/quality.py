@@ -13,7 +13,6 @@ from vgse.regions.colours import COLOURS
 from vgse.regions.patches import Patches
 
 SHOWN_TOGETHER = 4
-PURE, SHARED = 0.9, 2 / 3
 
 
 def cross_counts(rows: Array, columns: Array, shape: tuple[int, int]) -> Array:
@@ -37,16 +36,6 @@ def sharing(counts: Array) -> tuple[Array, Array]:
     sizes = counts.sum(axis=1, keepdims=True)
     shares = counts / np.where(sizes > 0, sizes, np.nan)
     return shares.max(axis=1), np.exp(-(shares * np.log(np.maximum(shares, 1e-12))).sum(axis=1))
-
-
-def planted_matches(counts: Array, planted: Array) -> Array:
-    """Which attributes match which known ones, from `counts` (attributes, classes) and `planted` (classes, known).
-
-    Nine tenths of an attribute's patches must be in classes with the known one. No class may hold over two thirds of
-    them, or a detector of one class would match everything that the class has.
-    """
-    is_pure = counts @ planted >= PURE * counts.sum(axis=1, keepdims=True)
-    return is_pure & (sharing(counts)[0] <= SHARED)[:, None]
 
 
 def region_attributes(model: PartModel, patches: Patches, found: FoundParts | None = None) -> Array:
