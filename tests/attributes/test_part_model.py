@@ -20,7 +20,7 @@ from vgse.regions.patches import Patches
 from vgse.settings import Cluster
 
 PAINTS = [COLOURS.index(name) for name in ("red", "yellow", "blue")]
-OPTIONS = Cluster(attributes=20, parts=4, steps=60, dimensions=8)
+OPTIONS = Cluster(attributes=22, parts=4, steps=60, dimensions=8)
 PART_WORDS, LOOK_WORDS = ["crown", "breast", "belly", "legs"], ["plain", "spotted"]
 
 

@@ -71,5 +71,15 @@ def spherical_kmeans(points: Array, k: int, seed: int) -> Array:
 
 def agreed_centres(points: Array, k: int, seed: int) -> Array:
     """`k` unit centres on which several starts of k-means agree. They depend far less on the seed than one start's."""
-    found = np.vstack([spherical_kmeans(points, k, (STARTS * seed + start) % 2**31) for start in range(STARTS)])
+    return merged_centres(kmeans_starts(points, k, seed))
+
+
+def kmeans_starts(points: Array, k: int, seed: int) -> Array:
+    """The centres of several starts of k-means, as (starts, k, dimensions)."""
+    return np.stack([spherical_kmeans(points, k, (STARTS * seed + start) % 2**31) for start in range(STARTS)])
+
+
+def merged_centres(sets: Array) -> Array:
+    """One set of unit centres from several, given as (sets, k, dimensions): the means of Ward's `k` groups of them."""
+    found, k = np.vstack(list(sets)), sets.shape[1]
     return unit_rows(class_means(found, cut_tree(ward(found), k).ravel(), k))

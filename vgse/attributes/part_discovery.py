@@ -10,7 +10,7 @@ from torch.nn import functional
 from vgse.arrays import Array, balanced_weights, unit_rows
 from vgse.attributes import losses
 from vgse.attributes.look_discovery import fit_looks
-from vgse.attributes.neighbours import agreed_centres, patch_neighbours, spherical_kmeans
+from vgse.attributes.neighbours import agreed_centres, kmeans_starts, merged_centres, patch_neighbours, spherical_kmeans
 from vgse.attributes.objects import ObjectFinder, fit_finder
 from vgse.attributes.parts import FoundParts, Objects, PartModel, Parts, in_batches
 from vgse.regions.colours import COLOURS
@@ -19,12 +19,12 @@ from vgse.settings import Cluster
 
 MOST_PICTURES, MOST_PATCHES = 1500, 30_000  # for the parts; the looks learn from all
 IDENTITY_DIRECTIONS, OWN_SHARE = 12, 0.7
-BATCH, RATE = 1024, 0.05
-FIRST_SHARPNESS, LAST_SHARPNESS = 3.0, 8.0
-FEW_PARTS, USUAL_PARTS, MIXED_PARTS = 10, 18, 60
+BATCH, RATE = 1024, 0.1
+FIRST_SHARPNESS, LAST_SHARPNESS = 2.0, 5.0
+FEW_PARTS, USUAL_PARTS, MIXED_PARTS = 10, 16, 60
 MOST_SCATTER = 0.4  # Birds have 0.2, and flowers, whose petals repeat, 0.6.
 LEAST_LIKENESS = 0.47  # The mean cosine between pictures: about 0.6 for birds or flowers, and 0.4 for caltech101.
-LEAST_ATTRIBUTES_A_PART, LOOKS_SHARE = 6, 0.41
+LEAST_ATTRIBUTES_A_PART, LOOKS_SHARE = 6, 0.37
 PICTURES_A_LOOK, MOST_LOOKS = 10, 16
 CLEAR_COLOUR, LEAST_PICTURES_SHARE = 0.3, 0.002
 
@@ -63,7 +63,7 @@ def discover_parts(
     if options.method == "kmeans":
         centres = spherical_kmeans(sample.points, count, seed)
     else:
-        centres = _train(sample, agreed_centres(sample.points, count, seed), labels, options, rng, device)
+        centres = _train(sample, kmeans_starts(sample.points, count, seed), labels, options, rng, device)
     parts = replace(space, centres=_top_to_bottom(centres, sample))
 
     found = FoundParts.of(patches, finder, parts)
@@ -144,30 +144,37 @@ def _scatter(places: Array, keys: Array) -> float:
 
 
 def _train(
-    sample: _Sample, start: Array, labels: Array | None, options: Cluster, rng: np.random.Generator, device: str
+    sample: _Sample, starts: Array, labels: Array | None, options: Cluster, rng: np.random.Generator, device: str
 ) -> Array:
     """The clustering head: a region should share its part with its neighbours, which lie on other kinds of object.
 
-    The softmax starts soft and sharpens, so that different starts settle on the same parts.
+    A head trains from each of `starts` (starts, parts, dimensions), with a softmax that begins soft and sharpens. Any
+    one may still merge a crown with a face, so what they agree on trains once more.
     """
     classes = labels[sample.pictures] if labels is not None and options.other_classes else None
     gpu = torch.device(device).index
     neighbours = patch_neighbours(sample.points, sample.pictures, options.neighbours, classes, gpu=gpu)
-    points, centres = torch.tensor(sample.points, device=device), torch.tensor(start, device=device).requires_grad_()
-    optimiser = torch.optim.Adam([centres], fused=True)
-    for progress in np.arange(options.steps) / options.steps:
-        batch = rng.integers(len(points), size=BATCH)
-        partners = neighbours[batch, rng.integers(options.neighbours, size=BATCH)]
-        sharpness = FIRST_SHARPNESS + (LAST_SHARPNESS - FIRST_SHARPNESS) * progress
-        logits = points[np.r_[batch, partners]] @ (sharpness * functional.normalize(centres)).T
-        own, others = logits.softmax(dim=1).chunk(2)
-        loss = options.neighbour_weight * losses.neighbour_loss(own, others)
-        loss += options.entropy_weight * losses.entropy_loss(own)
-        optimiser.param_groups[0]["lr"] = RATE * (1 - progress)
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-    return unit_rows(centres.detach().cpu().numpy())
+    points = torch.tensor(sample.points, device=device)
+
+    def trained(start: Array, steps: int, rate: float, first_sharpness: float) -> Array:
+        centres = torch.tensor(start, device=device).requires_grad_()
+        optimiser = torch.optim.Adam([centres], fused=True)
+        for progress in np.arange(steps) / steps:
+            batch = rng.integers(len(points), size=BATCH)
+            partners = neighbours[batch, rng.integers(options.neighbours, size=BATCH)]
+            sharpness = first_sharpness + (LAST_SHARPNESS - first_sharpness) * progress
+            logits = points[np.r_[batch, partners]] @ (sharpness * functional.normalize(centres, dim=2)).mT
+            own, others = logits.softmax(dim=2).chunk(2, dim=1)
+            loss = options.neighbour_weight * losses.neighbour_loss(own, others)
+            loss += options.entropy_weight * losses.entropy_loss(own)
+            optimiser.param_groups[0]["lr"] = rate * (1 - progress)
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+        return unit_rows(centres.detach().cpu().numpy())
+
+    agreed = merged_centres(trained(starts, options.steps * 3 // 2, RATE, FIRST_SHARPNESS))
+    return trained(agreed[None], options.steps // 2, RATE / 5, LAST_SHARPNESS)[0]
 
 
 def _top_to_bottom(centres: Array, sample: _Sample) -> Array:
