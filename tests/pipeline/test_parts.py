@@ -183,3 +183,18 @@ def test_boxes_that_would_not_be_used_are_refused(project, parts_project):
         project.run(objects=boxes)
     with pytest.raises(vgse.InputError, match=r"boxs\.csv: no such table"):
         parts_project.run(objects="boxs.csv")
+
+
+def test_names_that_failed_for_want_of_a_model_are_tried_again(parts_project, monkeypatch):
+    def missing(*_):
+        raise vgse.InputError("this model is not cached")
+
+    def report():
+        return parts_project.run(settings={"report.names": True}, until="report").attribute_table["name"]
+
+    monkeypatch.setattr("vgse.pipeline.steps.name._study", missing)
+    assert report().str.startswith("part ").all()
+    monkeypatch.setattr("vgse.pipeline.steps.name._study", lambda job, images, shown: shown.shape[1:])
+    monkeypatch.setattr("vgse.attributes.naming.choose_words", lambda n, *_: (["rim"] * n[0], [[""] * n[1]] * n[0]))
+    assert report().str.contains("rim").all()
+    assert parts_project.rebuilt_by(report) == set()

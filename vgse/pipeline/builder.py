@@ -14,7 +14,7 @@ from vgse.pipeline.plan import Plan, Step
 from vgse.settings import Settings
 from vgse.store.folder import write_record
 from vgse.store.migrations import FORMAT_VERSION
-from vgse.store.records import METRICS, Record, given
+from vgse.store.records import METRICS, PROVISIONAL, Record, given
 
 if TYPE_CHECKING:
     from vgse.store.encoders import RunEncoders
@@ -45,6 +45,8 @@ class _Builder:
 
     def build(self, until: str) -> None:
         steps = self.plan.steps(until)
+        if until == "report":
+            self.records = {name: one for name, one in self.records.items() if not one.summary.get(PROVISIONAL)}
         is_stale = not all(self._is_done(step, self.records.get(step.name)) for step in steps)
         if is_stale or (self.stored_spec and self.stored_spec.settings != self.plan.spec.settings):
             self._build_stale(steps)

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 RECORD, METRICS, RENAMES = "step.json", "metrics.json", "names.csv"
+PROVISIONAL = "provisional"  # In the summary of a step that made do without a model. Each report tries it again.
 
 # The stage of each step that does not have its stage's name, and the steps that a run without classes has.
 STAGE_OF = {"knowledge": "cluster", "name": "embed", "relations": "embed", "validation": "train"}

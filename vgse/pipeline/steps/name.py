@@ -20,6 +20,7 @@ from vgse.errors import InputError
 from vgse.files import fingerprint, write_json
 from vgse.pipeline.job import Built, Job
 from vgse.store.reader import NAMES
+from vgse.store.records import PROVISIONAL
 from vgse.training import seeded
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ def build(job: Job) -> Built:
     shown = naming.shown_looks(found, model.looks.shares(found.features))
     appearance, (_, parts, looks) = Appearance.of(patches, found, shown), shown.shape
 
-    words = [""] * parts, [[""] * looks] * parts
+    words, is_final = ([""] * parts, [[""] * looks] * parts), True
     if options.names:
         own_words = read_names(Path(options.vocabulary)) if options.vocabulary else []
         namer = run.spec.namer
@@ -45,11 +46,11 @@ def build(job: Job) -> Built:
         try:
             words = naming.choose_words(_study(job, images, shown), appearance, encode, own_words)
         except InputError as error:
-            again = f"Then delete {run.path / 'name'} and run `vgse report` again."
+            again, is_final = f"`vgse report {run.path}` tries again.", False
             log.warning("The parts keep their numbers. %s. %s", str(error).rstrip("."), again)
     names = asdict(compose_names(model, *words, appearance.heights.tolist()))
     write_json(job.folder / NAMES, names)
-    return Built({"parts": parts}, {"all": fingerprint(names)})
+    return Built({"parts": parts, PROVISIONAL: not is_final}, {"all": fingerprint(names)})
 
 
 def _study(job: Job, images: pd.DataFrame, shown: Array) -> naming.Studied:
