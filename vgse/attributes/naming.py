@@ -17,8 +17,9 @@ Encode = Callable[[Sequence[str]], Array]  # From texts to their unit embeddings
 LEAST_AREA, LEAST_PICTURES = 0.7, 3  # in regions, for a part to be looked at; and for a part or a look to be named
 LEAST_CLARITY = 0.65
 LEAST_SUPPORT, ONE_KIND = 0.5, 0.7  # shares of the pictures
-SIDE_WEIGHT, ALONG_WEIGHT, REPEAT_COST, SMALL_REPEAT_COST = 0.1, 0.3, 0.08, 0.15
-LEAST_PART_SCORE, LEAST_MIXED_SCORE, LEAST_PATTERN_SCORE, LEAST_SHAPE_SCORE = 0.0, 0.1, 0.1, 0.13
+SIDE_WEIGHT, ALONG_WEIGHT, REPEAT_COST, SMALL_REPEAT_COST = 0.1, 0.5, 0.08, 0.15
+RARE_COST = 0.1
+LEAST_PART_SCORE, LEAST_MIXED_SCORE, LEAST_PATTERN_SCORE, LEAST_SHAPE_SCORE = 0.02, 0.1, 0.1, 0.13
 ROUGH, SMOOTH = 1.1, 0.8  # of the part's usual roughness
 SMOOTH_WORDS = ("plain", "smooth", "glossy", "short-haired", "hairless", "transparent", "slimy")
 MARKING_WORDS = ("striped", "spotted", "checked", "mottled", "streaked", "barred", "banded", "blotched", "dotted")
@@ -129,6 +130,7 @@ def _fits(directions: Array, kind: Domain, appearance: Appearance, encode: Encod
     texts = encode([prompt.format(kind.name, word) for word in words for prompt in prompts])
     texts = texts.reshape(-1, len(prompts), texts.shape[1]).sum(axis=1)
     fits = directions @ unit_rows(texts[: len(kind.parts)] - texts.mean(axis=0)).T
+    fits -= RARE_COST * np.isin(kind.parts, kind.rare)
     if kind.along and is_one_kind:
         behind = appearance.distances[fits[:, 0].argmax()]
         behind = behind - behind.min()

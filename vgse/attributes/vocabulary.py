@@ -21,6 +21,7 @@ class Domain:
     patterns: Sequence[str] = PATTERNS
     bare: Sequence[str] = ()
     small: Sequence[str] = ()
+    rare: Sequence[str] = ()
     shapes: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def side(self, part: str) -> int:
