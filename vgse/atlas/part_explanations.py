@@ -16,7 +16,7 @@ from vgse.store.reader import StoredRun
 
 DRAWN_SIZE = 480
 DESCRIBED, LEAST_STRENGTH = 5, 0.3
-UNNAMED_TRAIT, UNNAMED_PART = 0.4, 0.7  # What is left of an attribute's claim to be shown, without a word for each.
+UNNAMED_TRAIT, UNNAMED_PART = 0.15, 0.7  # What is left of an attribute's merit, without a word for each.
 
 
 @dataclass(frozen=True)
