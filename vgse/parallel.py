@@ -1,7 +1,8 @@
 """Using several cores for jobs that are each too small to share out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from vgse.progress import track
@@ -17,6 +18,19 @@ def core_count() -> int:
     from joblib import cpu_count
 
     return cpu_count()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For work whose products are so small, or so many at once, that NumPy's threads would only wait on one another.
+
+    The limit holds for the whole process, so never yield within it: a generator that is left unfinished would lift it
+    at some later moment, and the number of threads changes the last digits of a fit.
+    """
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 def side_by_side(job: Callable[[T], R], items: Sequence[T], label: str) -> list[R]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import vgse
 from vgse.pipeline import plan
@@ -159,3 +160,12 @@ def test_each_picture_is_decoded_once(finished, tmp_path, monkeypatch):
     monkeypatch.setattr(Image, "open", lambda *given, **more: opened.append(1) or open_file(*given, **more))
     finished.run(out=tmp_path / "run", until="extract")
     assert len(opened) == 54
+
+
+def test_a_broken_picture_leaves_numpy_its_threads(finished, tmp_path):
+    (tmp_path / "cut.jpg").write_bytes(b"no picture")
+    run = vgse.load(finished.out)
+    with threadpool_limits(2, "blas"):
+        with pytest.raises(vgse.InputError, match=r"cut\.jpg") as _error:  # Kept, as a notebook keeps its last error.
+            run.predict(tmp_path / "cut.jpg")
+        assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {2}

@@ -10,6 +10,7 @@ from vgse.data.copies import find_copies
 from vgse.data.dataset import index_labelled
 from vgse.encoders.extraction import Picture
 from vgse.errors import InputError
+from vgse.parallel import one_blas_thread
 from vgse.pipeline.steps.evaluate import measure
 from vgse.progress import say, track
 from vgse.store.encoders import RunEncoders
@@ -18,6 +19,7 @@ from vgse.store.reader import StoredRun
 log = logging.getLogger(__name__)
 
 
+@one_blas_thread()
 def evaluate_on(run: StoredRun, encoders: RunEncoders, data: Path, class_column: str) -> dict[str, Any]:
     """Copies of training images are left out. Classes that the run lacks count only toward `foreign_declined`."""
     gate, dataset = run.gate, index_labelled(data, run.names, class_column=class_column)

@@ -14,6 +14,7 @@ from vgse.data.inputs import Images
 from vgse.data.names import name_key
 from vgse.data.tables.lists import read_names
 from vgse.errors import InputError, suggestion
+from vgse.parallel import one_blas_thread
 from vgse.regions.masks import in_whole_picture
 from vgse.settings import Settings, resolve
 from vgse.store.encoders import RunEncoders
@@ -96,6 +97,7 @@ class Run:
         names = pd.Index(self._run.names, name="class")
         return pd.DataFrame(rows, names, columns).iloc[self._run.class_order]
 
+    @one_blas_thread()
     def predict(self, images: Images, top: int = 5, classes: PathLike | Iterable[str] | None = None) -> pd.DataFrame:
         """Rows of path, rank, class, probability, seen and accepted, best first for each picture.
 
@@ -131,6 +133,7 @@ class Run:
             raise InputError(f"{where}: names no class.")
         return np.unique([labels[name_key(name)] for name in listed])
 
+    @one_blas_thread()
     def regions(self, images: Images) -> list[Regions]:
         """Each picture's regions, and their assignments to the attributes."""
         head, found = self._run.head, []
@@ -142,6 +145,7 @@ class Run:
             found.append(Regions(path, mask, assignments))
         return found
 
+    @one_blas_thread()
     def attributes(self, images: Images) -> pd.DataFrame:
         """Images by attributes: how strongly each picture has each, from 0 to 1."""
         head, pictures = self._run.head, self._encoders.look_at(images, classify=False)

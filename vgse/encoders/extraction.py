@@ -10,7 +10,6 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 from PIL import Image
-from threadpoolctl import threadpool_limits
 
 from vgse.arrays import Array
 from vgse.data.copies import signature
@@ -148,14 +147,16 @@ def with_features(results: list[Result], cutter: Cutter, backbone: Backbone) -> 
 
 
 def extract(sources: Sequence[ImageSource | Indexed], cutter: Cutter, backbone: Backbone | None) -> Iterator[Result]:
-    """A result for each source, in order. Without a backbone, pictures are only segmented."""
+    """A result for each source, in order. Without a backbone, pictures are only segmented.
+
+    Each core has pictures of its own, so read many results under `one_blas_thread`.
+    """
     on_main = backbone if backbone and not backbone.in_workers else None
     cores = core_count()
     size = max(1, min((64 if on_main else 8) // (cutter.grid**2 if cutter.crops else 1), len(sources) // cores))
     batches = (sources[start : start + size] for start in range(0, len(sources), size))
     work = partial(process, cutter=cutter, backbone=None if on_main else backbone)
-    # Each core has pictures of its own, so NumPy's threads would only wait on one another.
-    with threadpool_limits(1, "blas"), _executor(cores, len(sources)) as executor:
+    with _executor(cores, len(sources)) as executor:
         for results in _in_order(executor, work, batches, ahead=2 * cores):
             yield from with_features(results, cutter, on_main) if on_main else results
 

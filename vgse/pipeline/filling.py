@@ -8,6 +8,7 @@ import numpy as np
 from vgse.arrays import Array
 from vgse.encoders.extraction import Indexed, Picture, Result
 from vgse.errors import InputError
+from vgse.parallel import one_blas_thread
 from vgse.pipeline.job import Job
 from vgse.progress import track
 from vgse.shards import Shards
@@ -27,6 +28,7 @@ def feature_columns(picture: Picture) -> dict[str, Array]:
     return {"image": picture.image, "regions": picture.regions, **picture.details}
 
 
+@one_blas_thread()
 def fill_shards(
     job: Job,
     label: str,

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from vgse.arrays import Array
 from vgse.attributes.head import Head
@@ -21,6 +20,7 @@ from vgse.errors import InputError
 from vgse.folds import Fold
 from vgse.knowledge.matching import Match, match_description
 from vgse.knowledge.vectors import Knowledge
+from vgse.parallel import one_blas_thread
 from vgse.regions.patches import Patches
 from vgse.settings import Settings
 from vgse.shards import Shards
@@ -161,7 +161,7 @@ class StoredRun:
     def profiles(self, keys: Keys, head: Head | PartModel | None = None) -> Array:
         """The images' attributes as (images, attributes), under the run's own head or another."""
         head = head or self.head
-        with threadpool_limits(1, "blas"):  # The products are so small that threads would only wait on one another.
+        with one_blas_thread():
             return np.vstack([np.zeros((0, head.count), np.float32), *map(head.profile, self.patch_chunks(keys))])
 
     def feature_rows(self, keys: Keys, with_attributes: bool) -> Array:
