@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from threading import current_thread, main_thread
 from typing import TypeVar
 
 from vgse.progress import track
@@ -24,12 +25,12 @@ def core_count() -> int:
 def one_blas_thread() -> Iterator[None]:
     """For work whose products are so small, or so many at once, that NumPy's threads would only wait on one another.
 
-    The limit holds for the whole process, so never yield within it: a generator that is left unfinished would lift it
-    at some later moment, and the number of threads changes the last digits of a fit.
+    The limit holds for the whole process, and changes the last digits of a fit. So only the main thread sets it, as
+    several would lift it out of order. Never yield within it: an unfinished generator would keep it.
     """
     from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1, "blas"):
+    with threadpool_limits(1, "blas") if current_thread() is main_thread() else nullcontext():
         yield
 
 
